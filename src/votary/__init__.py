@@ -1,0 +1,51 @@
+"""Combine classifiers, LLM judges and crowd workers by voting.
+
+estimators, arrays or files  ->  Votes  ->  Rule  ->  Decision  ->  comparison, report
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from votary import theory
+from votary.errors import InputError
+from votary.rules import (
+    Decision,
+    Majority,
+    Plurality,
+    Rule,
+    Soft,
+    Weighted,
+    load_rule,
+)
+from votary.votes import Votes
+
+if TYPE_CHECKING:
+    pass
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Decision",
+    "InputError",
+    "Majority",
+    "Plurality",
+    "Rule",
+    "Soft",
+    "Votes",
+    "Weighted",
+    "load_rule",
+    "theory",
+]
+
+# These need scikit-learn, DuckDB or Dask, which take far longer to import than all the rest.
+_LOADED_ON_USE: dict[str, str] = {}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LOADED_ON_USE:
+        raise AttributeError(f"module 'votary' has no attribute {name!r}")
+    return getattr(import_module(_LOADED_ON_USE[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *_LOADED_ON_USE})

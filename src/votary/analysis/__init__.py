@@ -1,0 +1,1 @@
+"""Comparison, verdict and diversity: numbers only."""

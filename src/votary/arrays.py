@@ -1,0 +1,41 @@
+"""The array type, and the conversion that gets users' numbers into it."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from votary.errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+
+
+def as_numbers(values: Any, what: str) -> Array:
+    """`values` as floats. An array of floats keeps its precision, and is not copied."""
+    if type(values) is np.ndarray and values.dtype.kind == "f":
+        return values
+    try:
+        return np.ma.filled(np.ma.asarray(values, dtype=float), np.nan).view(np.ndarray)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be numbers, in rows of equal length ({error}).") from None
+
+
+def as_weights(values: Any, what: str) -> Array:
+    """`values` as weights: finite, not negative, and not all zero."""
+    weights = as_numbers(values, what).astype(float, copy=False)
+    wrong = ~np.isfinite(weights) | (weights < 0)
+    if wrong.any():
+        raise InputError(
+            f"{what} must be finite and not negative, but one is {weights[wrong][0]}. "
+            "Use 0 for what should not count."
+        )
+    if not weights.any():
+        raise InputError(f"{what} are all zero. At least one weight must be positive.")
+    return weights
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written to. The caller's own array stays as it was."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,37 @@
+"""The error for bad input, and the wording that its messages share."""
+
+from collections.abc import Collection
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+
+class InputError(ValueError):
+    """Input that votary cannot use. The message names the cause and the remedy."""
+
+
+def quote(value: Any) -> str:
+    """A name or label as a message shows it: quoted if it is text, and cut if it is long."""
+    text = repr(value.item() if isinstance(value, np.generic) else value)
+    return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
+
+
+def quote_some(values: Collection[Any], most: int = 5) -> str:
+    """The first few of `values`, and how many more there are."""
+    shown = ", ".join(map(quote, islice(values, most)))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def check_choice(option: str, value: Any, choices: Collection[Any]) -> None:
+    """Refuse a `value` that is not one of the `choices`."""
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise InputError(
+            f"{option}={quote(value)} is not known. Use one of {quote_some(choices, 20)}."
+        )
+
+
+def check_whole(option: str, value: Any, least: int) -> None:
+    """Refuse a `value` that is not a whole number of at least `least`."""
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{option} must be a whole number, {least} or more, not {quote(value)}.")

@@ -1,0 +1,1 @@
+"""The scikit-learn side: voters that are estimators."""

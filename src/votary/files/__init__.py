@@ -1,0 +1,1 @@
+"""Reading votes from files, and writing decisions to them."""

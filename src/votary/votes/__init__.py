@@ -1,0 +1,6 @@
+"""Votes: who said what about which item, checked once and aligned by name."""
+
+from votary.votes.source import VoteSource
+from votary.votes.votes import Votes
+
+__all__ = ["VoteSource", "Votes"]

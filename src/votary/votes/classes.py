@@ -1,0 +1,137 @@
+"""Labels as small integer codes into a sorted list of classes. -1 stands for no label."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.errors import InputError, quote, quote_some
+from votary.votes.names import as_names, is_blank, locate, plain
+
+MAX_CLASSES = 100_000
+_CHUNK = 1 << 16
+
+
+def code_type(n_classes: int) -> np.dtype[Any]:
+    """The smallest signed integer type that can count the classes."""
+    return np.min_scalar_type(-n_classes - 1)
+
+
+def sorted_classes(labels: Iterable[Any]) -> Array:
+    """The distinct labels in order: all numbers, or all text. 1 and 1.0 are one class."""
+    values = [plain(label) for label in labels]
+    text = {value for value in values if isinstance(value, str)}
+    numbers = [value for value in values if not isinstance(value, str)]
+    for value in numbers:
+        if not isinstance(value, int | float) or abs(value) >= 2**63:
+            raise InputError(f"The label {quote(value)} is neither text nor a usable number.")
+    if text and numbers:
+        twin = next((number for number in numbers if str(number) in text), None)
+        number, word = (numbers[0], min(text)) if twin is None else (twin, str(twin))
+        raise InputError(
+            f"The labels mix numbers and text, such as {quote(number)} and {quote(word)}. "
+            "Convert them all to one or the other, or pass missing= if one means 'no vote'."
+        )
+    if not numbers:
+        return np.array(sorted(text), dtype=object)
+    if all(isinstance(number, bool) for number in numbers):
+        return np.unique(numbers)
+    whole = all(number == int(number) for number in numbers)
+    return np.unique(np.array(numbers, dtype=np.int64 if whole else float))
+
+
+def encode(
+    columns: Sequence[Array], classes: Any = None, missing: Any = None
+) -> tuple[list[Array], Array]:
+    """The codes of each array of labels, and the classes that they share."""
+    factors = [factorize(column) for column in columns]
+    absent = set(missing) if isinstance(missing, list | tuple | set) else {missing}
+    labels = [
+        label
+        for _, distinct in factors
+        for label in distinct.tolist()
+        if not (is_blank(label) or label in absent)
+    ]
+    found = sorted_classes(labels)
+    known = _check_found(found) if classes is None else _check_declared(classes, found, absent)
+    return [
+        recode(codes, locate(distinct, known), len(known)) for codes, distinct in factors
+    ], known
+
+
+def recode(codes: Array, new_codes: Array, n_classes: int) -> Array:
+    """Replace each code c by `new_codes[c]`, keeping -1."""
+    dtype = code_type(n_classes)
+    if np.array_equal(new_codes, np.arange(len(new_codes))):
+        return codes.astype(dtype, copy=False)
+    recoded: Array = np.append(new_codes, -1).astype(dtype)[codes]
+    return recoded
+
+
+def factorize(values: Array) -> tuple[Array, Array]:
+    """Codes and distinct values, in no set order, such that `distinct[codes]` is `values`."""
+    if values.dtype.kind in "iu" and values.size:
+        low, high = int(values.min()), int(values.max())
+        if high - low < MAX_CLASSES and high < 2**63:
+            return _factorize_range(values, low, high)
+    if values.dtype.kind in "biuf":
+        distinct = np.unique(values)
+        return np.searchsorted(distinct, values).astype(code_type(len(distinct))), distinct
+    listed = values.ravel().tolist()
+    try:
+        code_of = {value: code for code, value in enumerate(dict.fromkeys(listed))}
+    except TypeError:
+        raise InputError(
+            "A label is a list or an array. Give one label per item and voter, in rows of equal "
+            "length, or use Votes.from_probabilities."
+        ) from None
+    codes = np.fromiter(map(code_of.__getitem__, listed), code_type(len(code_of)), len(listed))
+    cleaned = (None if is_blank(value) else plain(value) for value in code_of)
+    return codes.reshape(values.shape), np.fromiter(cleaned, dtype=object)
+
+
+def _factorize_range(values: Array, low: int, high: int) -> tuple[Array, Array]:
+    """Integers in a narrow range need no sorting, and most often show every class at once."""
+    span = high - low + 1
+    offsets = np.empty_like(values, dtype=code_type(span))
+    if low:
+        np.subtract(values, low, out=offsets, dtype=np.int64, casting="unsafe")
+    else:
+        offsets[...] = values
+    seen = np.zeros(span, dtype=bool)
+    flat = offsets.ravel(order="K")
+    for start in range(0, flat.size, _CHUNK):
+        seen[flat[start : start + _CHUNK]] = True
+        if seen.all():
+            break
+    distinct = np.flatnonzero(seen) + low
+    return recode(offsets, np.cumsum(seen) - 1, len(distinct)), distinct
+
+
+def _check_found(classes: Array) -> Array:
+    if classes.dtype.kind == "f":
+        raise InputError(
+            f"The labels include fractions, such as {quote(classes[classes % 1 != 0][0])}. "
+            "For probabilities use Votes.from_probabilities. If they are classes, list them "
+            "in classes=."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"There are {len(classes):,} different labels, and the limit is {MAX_CLASSES:,}. "
+            "Is a column of ids or free text among the votes?"
+        )
+    return classes
+
+
+def _check_declared(classes: Any, found: Array, absent: set[Any]) -> Array:
+    declared = sorted_classes(as_names(classes, "class"))
+    if both := absent.intersection(declared.tolist()):
+        raise InputError(f"{quote_some(both)} is in both classes= and missing=. Keep it in one.")
+    unknown = found[locate(found, declared) < 0]
+    if len(unknown):
+        raise InputError(
+            f"The labels include {quote_some(unknown)}, but the classes are "
+            f"{quote_some(declared)}. Add them to classes=, or pass missing= for 'no vote'."
+        )
+    return declared

@@ -1,0 +1,86 @@
+"""Names of items, voters and classes, and how to find one list of them in another."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.errors import InputError, quote, quote_some
+
+
+def plain(value: Any) -> Any:
+    """A NumPy scalar as the Python value that it stands for."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def is_blank(value: Any) -> bool:
+    """Whether `value` is one of the ways to say "nothing": None, NaN, "" or pandas' NA."""
+    return value is None or type(value).__name__ == "NAType" or value != value or value == ""
+
+
+def as_vector(values: Any, what: str) -> Array:
+    """`values` as a 1-D array. Unlike `np.asarray`, it never turns 1 into "1"."""
+    if isinstance(values, str | set | frozenset) or not isinstance(values, Iterable):
+        raise InputError(f"{what} must be a list or an array, not {quote(values)}.")
+    if isinstance(values, range):
+        return np.arange(values.start, values.stop, values.step)
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.tolist()
+    if not hasattr(values, "__array__"):
+        return np.fromiter(map(plain, values), dtype=object)
+    vector = np.asarray(values)
+    if vector.ndim == 2 and vector.shape[1] == 1:
+        return vector[:, 0]
+    if vector.ndim != 1:
+        raise InputError(f"{what} must be one column of values, not of shape {vector.shape}.")
+    return vector
+
+
+def as_names(values: Any, kind: str) -> Array:
+    """The distinct names of some items, voters or classes (`kind` says which)."""
+    names = as_vector(values, f"The {kind} names")
+    if names.dtype.kind in "iu" and (names[1:] > names[:-1]).all():
+        return names.copy()
+    listed = names.tolist()
+    if len(set(listed)) < len(listed):
+        name, count = Counter(listed).most_common(1)[0]
+        raise InputError(
+            f"The {kind} {quote(name)} appears {count:,} times. Give each {kind} its own name."
+        )
+    if any(map(is_blank, listed)):
+        raise InputError(f"One {kind} has no name (None, NaN or ''). Name it, or drop it.")
+    if names.dtype.kind == "O" and all(type(name) is int and abs(name) < 2**63 for name in listed):
+        return names.astype(np.int64)
+    return names.astype(object) if names.dtype.kind == "U" else names.copy()
+
+
+def is_numbering(names: Array) -> bool:
+    """Whether the names are 0, 1, 2, ...: what a frame has when nobody named anything."""
+    return names.dtype.kind in "iu" and np.array_equal(names, np.arange(len(names)))
+
+
+def same_names(first: Array, second: Array) -> bool:
+    return first is second or (len(first) == len(second) and first.tolist() == second.tolist())
+
+
+def locate(names: Array, among: Array) -> Array:
+    """The position of each of `names` in `among`, or -1 where it is absent."""
+    position = {name: index for index, name in enumerate(among.tolist())}
+    return np.fromiter((position.get(name, -1) for name in names.tolist()), np.intp, len(names))
+
+
+def match(names: Array, among: Array, *, owner: str, kind: str, remedy: str) -> Array:
+    """The position of each of `names` in `among`, which is `owner`'s and holds the same names."""
+    found = locate(names, among)
+    if (found < 0).any():
+        lacking = names[found < 0]
+        raise InputError(
+            f"{owner}: nothing for {len(lacking):,} of the {len(names):,} {kind} "
+            f"({quote_some(lacking, 3)}). {remedy}"
+        )
+    if len(among) > len(names):
+        surplus = np.delete(among, found)
+        raise InputError(f"{owner}: unknown {kind} ({quote_some(surplus, 3)}). {remedy}")
+    return found

@@ -1,0 +1,145 @@
+"""Votes that come in parts, so that one rule serves memory, large files and clusters alike."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.errors import InputError
+
+if TYPE_CHECKING:
+    from votary.votes.votes import Votes
+
+T = TypeVar("T")
+
+# A block of this many 8-byte numbers, with its temporaries, stays in a core's own cache.
+BLOCK_CELLS = 1 << 17
+# Labelled items are gathered in memory up to this many numbers.
+GATHERED_CELLS = 1 << 24
+
+
+def block_slices(n_items: int, cells_per_item: int) -> Iterator[slice]:
+    """Cut the items into cache-sized runs. No items make one empty run."""
+    size = max(BLOCK_CELLS // max(cells_per_item, 1), 1)
+    return (slice(start, start + size) for start in range(0, max(n_items, 1), size))
+
+
+class VoteSource(ABC):
+    """Items in one or more parts, each a `Votes` with the same voters and classes.
+
+    A subclass says where the parts are, in `map`. Rules learn through `total` and `sample`,
+    whose results do not depend on how the items are divided.
+    """
+
+    voters: Array
+    classes: Array
+
+    @property
+    @abstractmethod
+    def has_probabilities(self) -> bool:
+        """Whether the votes are probabilities, as opposed to labels."""
+
+    @abstractmethod
+    def map(self, function: Callable[..., T], *arguments: Sequence[Any]) -> Iterable[T]:
+        """`function(part, *that part's arguments)` for each part, in order."""
+
+    def __len__(self) -> int:
+        return sum(self.map(len))
+
+    @property
+    def n_labelled(self) -> int:
+        """How many items have truth."""
+        return sum(self.map(_count_labelled))
+
+    def with_truth(self, y: Any, sample_weight: Any = None) -> VoteSource:
+        """The same votes, with the known labels attached."""
+        raise InputError("These votes bring their own truth. Call fit without y.")
+
+    def total(self, statistic: Callable[[Votes], T], *, dense: bool = False) -> T:
+        """The sum of `statistic(block)`, a number, an array or a tuple of them, over all blocks.
+
+        `dense` makes the blocks small enough to spread out as items x voters x classes.
+        """
+        return reduce(_add, self.map(partial(_total, statistic, dense)))
+
+    def labelled(self) -> VoteSource:
+        """Only the items that have truth: in memory, if they are few enough."""
+        labelled = _Labelled(self)
+        if sum(labelled.map(_count_cells)) > GATHERED_CELLS:
+            return labelled
+        return _gather(labelled.map(_itself))
+
+    def sample(self, size: int, seed: int = 0) -> Votes:
+        """At most `size` items with truth and `size` without, drawn at random and kept in order."""
+        lengths, labelled = np.transpose(list(self.map(_count_both)))
+        random = np.random.default_rng(seed)
+        draws = _draw(labelled, size, random), _draw(lengths - labelled, size, random)
+        return _gather(self.map(_take_drawn, *draws))
+
+
+class _Labelled(VoteSource):
+    """Another source, seen without its unlabelled items."""
+
+    def __init__(self, source: VoteSource) -> None:
+        self._source, self.voters, self.classes = source, source.voters, source.classes
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self._source.has_probabilities
+
+    def map(self, function: Callable[..., T], *arguments: Sequence[Any]) -> Iterable[T]:
+        return self._source.map(partial(_on_labelled, function), *arguments)
+
+
+def _on_labelled(function: Callable[..., T], part: Votes, *arguments: Any) -> T:
+    return function(part.labelled(), *arguments)
+
+
+def _itself(part: Votes) -> Votes:
+    return part
+
+
+def _count_labelled(part: Votes) -> int:
+    return int(np.count_nonzero(part.truth_codes >= 0))
+
+
+def _count_both(part: Votes) -> tuple[int, int]:
+    return len(part), _count_labelled(part)
+
+
+def _count_cells(part: Votes) -> int:
+    return len(part) * part.width
+
+
+def _total(statistic: Callable[[Votes], T], dense: bool, part: Votes) -> T:
+    return reduce(_add, map(statistic, part.blocks(dense=dense)))
+
+
+def _add(first: Any, second: Any) -> Any:
+    return tuple(map(_add, first, second)) if isinstance(first, tuple) else first + second
+
+
+def _draw(counts: Array, size: int, random: np.random.Generator) -> list[Array]:
+    """Draw from the parts as from one list, and give each part the ranks that fall in it."""
+    ends = np.cumsum(counts)
+    drawn = np.sort(random.choice(ends[-1], min(size, ends[-1]), replace=False))
+    shares = np.split(drawn, np.searchsorted(drawn, ends[:-1]))
+    return [share - start for share, start in zip(shares, ends - counts, strict=True)]
+
+
+def _take_drawn(part: Votes, labelled_ranks: Array, unlabelled_ranks: Array) -> Votes:
+    if len(labelled_ranks) + len(unlabelled_ranks) == len(part):
+        return part
+    known = part.truth_codes >= 0
+    rows = np.flatnonzero(known)[labelled_ranks], np.flatnonzero(~known)[unlabelled_ranks]
+    return part[np.sort(np.concatenate(rows))]
+
+
+def _gather(parts: Iterable[Votes]) -> Votes:
+    first, *rest = parts
+    return first.followed_by(rest) if rest else first

@@ -1,0 +1,116 @@
+"""Users' arrays, dicts and frames, taken apart into one column per voter and joined by item."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from votary.arrays import Array
+from votary.errors import InputError, quote, quote_some
+from votary.votes.names import as_names, is_numbering, locate, match, same_names
+from votary.votes.storage import Storage
+
+
+class Parsed(NamedTuple):
+    """What a constructor of `Votes` finds. `items` is None where they have no ids."""
+
+    storage: Storage
+    items: Array | None
+    voters: Array
+    classes: Array
+
+
+def is_frame(table: Any) -> bool:
+    return hasattr(table, "columns")
+
+
+def is_dask(table: Any) -> bool:
+    return "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(table))
+
+
+def index_of(values: Any) -> Any:
+    """The ids that come with `values`: a dict's keys or pandas' index. Otherwise None."""
+    if isinstance(values, Mapping):
+        return list(values)
+    return values.index if hasattr(values, "iloc") else None
+
+
+def values_of(values: Any) -> Any:
+    """What goes with `index_of(values)`, in the same order."""
+    return list(values.values()) if isinstance(values, Mapping) else values
+
+
+def frame_columns(frame: Any, kind: str) -> dict[Any, Array]:
+    """The columns of a pandas or polars frame, each of which is a voter or a class (`kind`)."""
+    import narwhals as nw
+
+    names = as_names(list(getattr(frame, "column_names", frame.columns)), kind).tolist()
+    columns = nw.from_native(frame, eager_only=True).iter_columns()
+    return {name: column.to_numpy() for name, column in zip(names, columns, strict=True)}
+
+
+def name_axis(given: Any, length: int, kind: str) -> Array:
+    """Names for an axis that has none of its own: those `given`, or else 0, 1, 2, ..."""
+    names = as_names(range(length) if given is None else given, kind)
+    if len(names) != length:
+        raise InputError(
+            f"{len(names):,} {kind} names were given, but the table has room for {length:,}. "
+            "Its axes are items, then voters, then (for probabilities) classes."
+        )
+    return names
+
+
+def pick_voters(columns: Mapping[Any, Any], voters: Any) -> dict[Any, Any]:
+    """The named `voters` among `columns`. Columns that are merely numbered take the names."""
+    own = as_names(list(columns), "voter")
+    if voters is None:
+        return dict(columns)
+    wanted = as_names(voters, "voter")
+    absent = wanted[locate(wanted, own) < 0]
+    if not len(absent):
+        return {voter: columns[voter] for voter in wanted.tolist()}
+    if is_numbering(own):
+        names = name_axis(wanted, len(own), "voter").tolist()
+        return dict(zip(names, columns.values(), strict=True))
+    raise InputError(
+        f"voters= names {quote_some(absent)}, but the table has {quote_some(own)}. "
+        "It picks voters by name; rename them in the table itself."
+    )
+
+
+def join_items(
+    columns: Mapping[Any, Array], indexes: Mapping[Any, Any], items: Any
+) -> tuple[list[Array], Array | None]:
+    """Each voter's rows in one order of items, and the ids of those items if they have any."""
+    if not columns:
+        raise InputError("There are no voters. Give at least one column of votes.")
+    own_ids = _checked_ids(indexes)
+    ids = next(iter(own_ids.values()), None) if items is None else as_names(items, "item")
+    n_items = len(next(iter(columns.values())) if ids is None else ids)
+    # Rows that are merely numbered take their ids from `items`, unless those are the same numbers.
+    if items is not None and ids is not None and all(map(is_numbering, own_ids.values())):
+        own_ids = own_ids if set(ids.tolist()) == set(range(n_items)) else {}
+    joined = []
+    for voter, column in columns.items():
+        owner = f"Voter {quote(voter)}"
+        if voter in own_ids and ids is not None and not same_names(own_ids[voter], ids):
+            if items is None and len(own_ids) < len(columns):
+                raise InputError(
+                    "Some voters have item ids, in differing orders, and others have none. "
+                    "Give ids to all of them, or pass items= in the order of those without."
+                )
+            remedy = "Reindex the voters to the same items; an empty row is a vote not cast."
+            column = column[match(ids, own_ids[voter], owner=owner, kind="items", remedy=remedy)]
+        if len(column) != n_items:
+            raise InputError(
+                f"{owner} has {len(column):,} rows, but there are {n_items:,} items. "
+                "Give every voter a row per item, with None or NaN for a vote not cast."
+            )
+        joined.append(column)
+    return joined, ids
+
+
+def _checked_ids(indexes: Mapping[Any, Any]) -> dict[Any, Array]:
+    """The item ids of each voter that has some. A frame's voters share one index: check it once."""
+    distinct = {id(index): index for index in indexes.values() if index is not None}
+    checked = {key: as_names(index, "item") for key, index in distinct.items()}
+    return {voter: checked[id(index)] for voter, index in indexes.items() if index is not None}

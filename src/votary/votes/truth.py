@@ -1,0 +1,88 @@
+"""Known labels, and other values per item, lined up with the items of the votes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.errors import InputError, quote_some
+from votary.votes.classes import encode, factorize, recode, sorted_classes
+from votary.votes.names import as_names, as_vector, is_blank, locate, match, same_names
+from votary.votes.tables import index_of, values_of
+
+
+def encode_truth(labels: Array, classes: Array, *, closed: bool) -> tuple[Array, Array]:
+    """The codes of the truth, and the classes, to which it may add unless they are `closed`."""
+    distinct = [label for label in factorize(labels)[1].tolist() if not is_blank(label)]
+    (codes,), found = encode([labels], sorted_classes(distinct))
+    classes = classes_with_truth(found, classes, closed=closed)
+    return recode(codes, locate(found, classes), len(classes)), classes
+
+
+def classes_with_truth(found: Array, classes: Array, *, closed: bool) -> Array:
+    """The `classes` of the votes together with those `found` in the truth."""
+    unknown = found[locate(found, classes) < 0]
+    if not len(unknown):
+        return classes
+    if closed or len(unknown) == len(found) or _shifted(found, classes):
+        raise InputError(
+            f"The truth has {quote_some(unknown)}, but the classes of the votes are "
+            f"{quote_some(classes)}. Write both the same way, use None where the truth is not "
+            "known, and list every class in classes= when you make the Votes."
+        )
+    return sorted_classes([*classes, *unknown])
+
+
+def truth_in_item_order(y: Any, items: Array, *, has_ids: bool) -> Array:
+    """A label or None for each item, from a sequence in item order, a dict or a Series."""
+    labels = as_vector(values_of(y), "The truth")
+    if (index := index_of(y)) is None:
+        _check_length(labels, len(items), "The truth", " Use None where it is not known.")
+        return labels
+    ids = as_names(index, "item")
+    if same_names(ids, items):
+        return labels
+    rows = locate(items, ids)
+    matched = int((rows >= 0).sum())
+    # Truth may cover some of the items or, if they have ids, more than them. A Series that does
+    # neither has the index of another table.
+    covers = matched == len(items) or (isinstance(y, Mapping) and 2 * matched > len(ids))
+    if matched < len(ids) and not (has_ids and covers):
+        strangers = np.delete(ids, rows[rows >= 0])
+        raise InputError(
+            f"The truth is joined by its index, and {len(strangers):,} of its {len(ids):,} ids "
+            f"({quote_some(strangers, 3)}) are not among the items ({quote_some(items, 3)}). "
+            "Give the votes the same ids, drop those rows or, if the truth is already in item "
+            "order, pass it as an array."
+        )
+    in_order: Array = np.append(labels.astype(object), [None])[rows]
+    return in_order
+
+
+def in_item_order(values: Any, items: Array, what: str, *, has_ids: bool) -> Any:
+    """Rows for every item: joined by id where both sides have ids, and otherwise as they are."""
+    index, rows = index_of(values), values_of(values)
+    if index is None or not (has_ids or isinstance(values, Mapping)):
+        _check_length(rows, len(items), what)
+        return rows
+    remedy = "Use the ids of the votes, or pass an array in item order."
+    order = match(items, as_names(index, "item"), owner=what, kind="items", remedy=remedy)
+    return np.asarray(rows)[order]
+
+
+def _shifted(found: Array, classes: Array) -> bool:
+    """Whether one side counts its classes from 0 and the other from 1, or the like."""
+    both_whole = found.dtype.kind == classes.dtype.kind == "i"
+    if not both_whole or len(found) != len(classes):
+        return False
+    return bool(len(np.unique(found - classes)) == 1)
+
+
+def _check_length(rows: Any, n_items: int, what: str, remedy: str = "") -> None:
+    shape = np.shape(rows) if hasattr(rows, "shape") or np.isscalar(rows) else (len(rows),)
+    if shape[:1] != (n_items,):
+        raise InputError(
+            f"{what} must have a row for each of the {n_items:,} items, "
+            f"not the shape {shape}.{remedy}"
+        )
