@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the numerical parts that rules are made of."""

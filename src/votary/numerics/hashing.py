@@ -1,0 +1,29 @@
+"""Hashes that are the same in every process, for random choices keyed by content."""
+
+from hashlib import blake2b
+
+import numpy as np
+
+from votary.arrays import Array
+
+
+def scramble(keys: Array) -> Array:
+    """Spread 64-bit keys evenly, with the finaliser of SplitMix64."""
+    mixed = keys.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    scrambled: Array = mixed ^ (mixed >> np.uint64(31))
+    return scrambled
+
+
+def hash_names(names: Array) -> Array:
+    """A 64-bit key for each id or label, by its text: 7 read from a file is keyed as 7 is."""
+    digests = (blake2b(str(name).encode(), digest_size=8).digest() for name in names.tolist())
+    return np.frombuffer(b"".join(digests), dtype="<u8")
+
+
+def hash_rows(values: Array, column_keys: Array) -> Array:
+    """A 64-bit key for each row of numbers. Zeros, and the order of the columns, play no part."""
+    bits = values.astype(float).view(np.uint64)
+    keys: Array = np.where(values != 0, scramble(scramble(bits) ^ column_keys), 0).sum(axis=1)
+    return keys

@@ -1,0 +1,39 @@
+"""Rows that sum to 1, and least squares over them."""
+
+import numpy as np
+
+from votary.arrays import Array
+
+# Enough to split the weight evenly between copies of a voter, and too little to move it otherwise.
+_RELATIVE_RIDGE = 1e-8
+
+
+def normalise(scores: Array) -> Array:
+    """Scale the last axis to sum to 1. A row of zeros becomes uniform."""
+    sums = (scores @ np.ones(scores.shape[-1]))[..., None]
+    empty = sums == 0
+    if empty.any():
+        scores, sums = np.where(empty, 1.0, scores), np.where(empty, scores.shape[-1], sums)
+    shares: Array = scores / sums
+    return shares
+
+
+def softmax(scores: Array) -> Array:
+    """exp(scores), normalised along the last axis."""
+    return normalise(np.exp(scores - scores.max(axis=-1, keepdims=True)))
+
+
+def minimise_on_simplex(gram: Array) -> Array:
+    """The w >= 0 with sum 1 that minimises w' G w, exactly, for a G that may be singular.
+
+    The minimiser of x' G x + (sum(x) - 1)^2 over x >= 0 is a multiple of w, and that is a
+    non-negative least-squares problem in any square root of G.
+    """
+    from scipy.optimize import nnls
+
+    size = len(gram)
+    scale = np.trace(gram) / size or 1.0
+    values, vectors = np.linalg.eigh(gram / scale)
+    root = np.sqrt(np.maximum(values, 0) + _RELATIVE_RIDGE)[:, None] * vectors.T
+    solution, _ = nnls(np.vstack([root, np.ones(size)]), np.eye(size + 1)[-1], maxiter=30 * size)
+    return normalise(solution)

@@ -1,0 +1,19 @@
+"""Rules turn votes into a decision for each item."""
+
+from votary.rules.base import Rule
+from votary.rules.decision import Decision
+from votary.rules.majority import Majority
+from votary.rules.plurality import Plurality
+from votary.rules.saved import load_rule
+from votary.rules.soft import Soft
+from votary.rules.weighted import Weighted
+
+__all__ = [
+    "Decision",
+    "Majority",
+    "Plurality",
+    "Rule",
+    "Soft",
+    "Weighted",
+    "load_rule",
+]

@@ -1,0 +1,15 @@
+"""The only types that a saved rule may name. A file never chooses what is imported."""
+
+from votary.rules.base import Rule
+from votary.rules.majority import Majority
+from votary.rules.plurality import Plurality
+from votary.rules.soft import Soft
+from votary.rules.weighted import Weighted
+
+# The keys are part of the saved format: they outlive any renaming of a class.
+SAVED_RULES: dict[str, type[Rule]] = {
+    "Majority": Majority,
+    "Plurality": Plurality,
+    "Soft": Soft,
+    "Weighted": Weighted,
+}

@@ -1,0 +1,69 @@
+"""What the rules that add up labels have in common."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.numerics.leaders import Leaders, find_leaders, find_leaders_in_list, near_top
+from votary.numerics.simplex import normalise
+from votary.rules.base import Rule
+from votary.rules.decision import Outcome
+from votary.votes import Votes
+from votary.votes.source import block_slices
+
+# Past this many classes per vote on an item, sorting the votes is quicker than a table of classes.
+_CLASSES_PER_VOTE = 12
+
+
+class CountingRule(Rule):
+    """A rule that scores a class by the number, or the weight, of the voters who chose it."""
+
+    def scores(self, votes: Votes, *, allow_missing: bool = False) -> Array:
+        """Items x classes: the sums behind `support`, not normalised. Tied leaders are equal."""
+        rule, votes = self._prepare(votes, allow_missing)
+        scores = np.concatenate([rule._scores(block) for block in votes.blocks()], dtype=float)
+        leading = near_top(rule.support(votes))
+        return np.where(leading, scores.max(axis=1, keepdims=True), scores)
+
+    def _voter_weights(self) -> Array | None:
+        """What each voter's label adds to its class. None is 1 for all."""
+        return None
+
+    def _scores(self, block: Votes) -> Array:
+        return block.tally(self._voter_weights())
+
+    def _support(self, block: Votes) -> Array:
+        return normalise(self._scores(block))
+
+    def _settle(self, block: Votes, leaders: Leaders, outcome: Outcome) -> Outcome:
+        """Apply the rule's policy on ties and rejection."""
+        return outcome
+
+    def _decide(self, block: Votes) -> Outcome:
+        leaders = self._leaders(block)
+        confidence = np.full(len(block), 1 / len(block.classes))
+        np.divide(leaders.top, leaders.total, out=confidence, where=leaders.total > 0)
+        outcome = Outcome.accepting(leaders.first, confidence, leaders.tied)
+        return self._settle(block, leaders, outcome)
+
+    def _leaders(self, block: Votes) -> Leaders:
+        return count_leaders(block, self._voter_weights())
+
+    def _outcome_blocks(self, votes: Votes) -> Iterator[Votes]:
+        if _is_tabulated(votes):
+            return votes.blocks()
+        return (votes[rows] for rows in block_slices(len(votes), 2 * votes.width))
+
+
+def count_leaders(block: Votes, weights: Array | None) -> Leaders:
+    """The leaders of `block.tally(weights)`, in time that does not grow with the classes."""
+    if _is_tabulated(block):
+        return find_leaders(block.tally(weights))
+    item, voter, label = block.cast()
+    amount = np.ones(len(item)) if weights is None else weights[voter]
+    return find_leaders_in_list(item, label, amount, len(block), len(block.classes))
+
+
+def _is_tabulated(votes: Votes) -> bool:
+    return len(votes.classes) <= _CLASSES_PER_VOTE * votes.width

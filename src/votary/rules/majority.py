@@ -1,0 +1,46 @@
+"""The absolute majority, with rejection."""
+
+from numbers import Real
+
+from votary.errors import InputError, check_whole, quote
+from votary.numerics.leaders import TIE_TOLERANCE, Leaders
+from votary.rules.counting import CountingRule
+from votary.rules.decision import Outcome, Reason
+from votary.votes import Votes
+
+
+class Majority(CountingRule):
+    """A class wins if it has a large enough majority of the votes cast; otherwise none does.
+
+    The winner needs strictly more than `threshold` of the votes, or all of them if that is 1.
+    An item with fewer than `quorum` votes is rejected too.
+
+    >>> votes = Votes.from_labels([["a", "a", "b"], ["a", "b", "c"]])
+    >>> Majority().decide(votes).reasons.tolist()
+    ['', 'no majority']
+    """
+
+    def __init__(self, threshold: float = 0.5, quorum: int = 1) -> None:
+        self.threshold = threshold
+        self.quorum = quorum
+
+    def can_reject(self, n_voters: int, n_classes: int) -> bool:
+        fewest_for_a_leader = -(-n_voters // n_classes)
+        return n_voters < self.quorum or fewest_for_a_leader / n_voters < self.winning_share
+
+    @property
+    def winning_share(self) -> float:
+        """The least share of the votes cast that is accepted."""
+        return min(self.threshold + TIE_TOLERANCE, 1.0)
+
+    def _check_params(self) -> None:
+        if not (isinstance(self.threshold, Real) and 0.5 <= float(self.threshold) <= 1):
+            raise InputError(
+                f"threshold must be a share from 0.5 to 1, not {quote(self.threshold)}. "
+                "To accept the leading class whatever its share, use Plurality."
+            )
+        check_whole("quorum", self.quorum, 1)
+
+    def _settle(self, block: Votes, leaders: Leaders, outcome: Outcome) -> Outcome:
+        outcome = outcome.rejecting(outcome.confidence < self.winning_share, Reason.NO_MAJORITY)
+        return outcome.rejecting(leaders.total < self.quorum, Reason.NO_QUORUM)

@@ -1,0 +1,76 @@
+"""Ways to pool the voters' probabilities into one score per class.
+
+Each takes `values`, items x voters x classes with 0 for a missing vote, and `present`,
+items x voters. Those that can be weighted take `weights`, which broadcast against `values`.
+"""
+
+import numpy as np
+
+from votary.arrays import Array
+
+# Each voter's scores are kept as this many quantiles at most.
+_RANK_QUANTILES = 1_000
+
+
+def mean(values: Array, present: Array, weights: Array) -> Array:
+    """The weighted sum, in which those present share out the weight of those who are not."""
+    scores: Array = (values * _shared_out(weights, present)).sum(axis=1)
+    return scores
+
+
+def geometric(values: Array, present: Array, weights: Array) -> Array:
+    shared = _shared_out(weights, present)
+    totals = shared.sum(axis=1, keepdims=True)
+    powers = np.divide(shared, totals, out=np.zeros(shared.shape), where=totals > 0)
+    scores: Array = (values**powers).prod(axis=1) * (totals[:, 0] > 0)
+    return scores
+
+
+def median(values: Array, present: Array) -> Array:
+    ordered = np.sort(np.where(present[:, :, None], values, np.inf), axis=1)
+    count = present.sum(axis=1)[:, None, None]
+    middle = np.concatenate([np.maximum(count - 1, 0) // 2, count // 2], axis=1)
+    return np.where(count[:, 0] > 0, np.take_along_axis(ordered, middle, axis=1).mean(axis=1), 0)
+
+
+def minimum(values: Array, present: Array) -> Array:
+    scores: Array = values.min(axis=1, where=present[:, :, None], initial=1)
+    return scores
+
+
+def maximum(values: Array, present: Array) -> Array:
+    scores: Array = values.max(axis=1)
+    return scores
+
+
+def rank_scale(values: Array, present: Array) -> Array:
+    """Voters x classes x quantiles: the scores against which `ranks` places later ones."""
+    levels = (np.arange(size := min(len(values), _RANK_QUANTILES)) + 0.5) / size
+    scale = np.empty((*values.shape[1:], size))
+    for voter, voted in enumerate(present.T):
+        seen = values[voted, voter] if voted.any() else np.tile(levels[:, None], values.shape[2])
+        scale[voter] = np.quantile(seen, levels, axis=0, method="inverted_cdf").T
+    return scale
+
+
+def ranks(values: Array, present: Array, scale: Array) -> Array:
+    """Each score as the share of the `scale` below it, with equal scores counting half."""
+    placed = np.empty(values.shape)
+    for voter, label in np.ndindex(scale.shape[:2]):
+        seen, scores = scale[voter, label], values[:, voter, label]
+        placed[:, voter, label] = seen.searchsorted(scores) + seen.searchsorted(scores, "right")
+    shares: Array = placed * present[:, :, None] / (2 * scale.shape[2])
+    return shares
+
+
+def _shared_out(weights: Array, present: Array) -> Array:
+    """Weights of 0 for missing votes, with the same total per item and class as before.
+
+    Where all who are present have no weight, they share the total equally.
+    """
+    voted = present[:, :, None]
+    kept = weights * voted
+    kept = np.where(kept.any(axis=1, keepdims=True), kept, voted)
+    kept_total = kept.sum(axis=1, keepdims=True)
+    shared: Array = kept * weights.sum(axis=1, keepdims=True) / np.where(kept_total, kept_total, 1)
+    return shared

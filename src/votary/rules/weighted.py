@@ -1,0 +1,155 @@
+"""The weighted vote on labels."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.errors import InputError, check_choice
+from votary.numerics.leaders import Leaders, find_leaders
+from votary.numerics.simplex import normalise, softmax
+from votary.rules.counting import CountingRule, count_leaders
+from votary.rules.weights import (
+    accuracies,
+    count_classes,
+    describe_weights,
+    given_weights,
+    log_odds,
+)
+from votary.votes import Votes, VoteSource
+
+# Keeps the weights finite when some mix of the voters is never wrong.
+_EXPONENTIAL_PENALTY = 1e-4
+
+
+class Weighted(CountingRule):
+    """The class with the greatest weight of voters behind it wins.
+
+    `weights` are numbers (a list in voter order, or a dict by name), or are learned from the truth:
+
+    - "log_odds": log((l - 1) p / (1 - p)) for accuracy p and l classes, the best there are for
+      independent voters;
+    - "accuracy": p itself;
+    - "exponential": those that together minimise the exponential loss.
+
+    `prior` adds the log of each class's frequency to its score, and the support is then the
+    softmax of the scores. After `fit`, `weights_` sum to 1 and `coefficients_` are as they came.
+
+    >>> votes = Votes.from_labels({"ann": ["a"], "bob": ["b"], "cyd": ["b"]})
+    >>> Weighted({"ann": 3, "bob": 1, "cyd": 1}).decide(votes).winners.tolist()
+    ['a']
+    """
+
+    coefficients_: Array
+    log_prior_: Array
+
+    def __init__(self, weights: Any = "log_odds", prior: bool = False) -> None:
+        self.weights = weights
+        self.prior = prior
+
+    @property
+    def needs_truth(self) -> bool:
+        return isinstance(self.weights, str) or bool(self.prior)
+
+    @property
+    def weights_(self) -> Array:
+        return normalise(self.coefficients_)
+
+    def explain(self) -> str:
+        learned = f" {describe_weights(self.voters_, self.weights_)}" if self.is_fitted else ""
+        return super().explain() + learned
+
+    def _check_params(self) -> None:
+        if not isinstance(self.weights, str):
+            return
+        check_choice("weights", self.weights, _LEARNERS)
+        if self.prior and self.weights != "log_odds":
+            raise InputError(
+                f"The prior is in log-odds, and {self.weights} weights are not. "
+                "Use weights='log_odds' with it, or prior=False."
+            )
+
+    def _fit(self, source: VoteSource) -> None:
+        labelled = source.labelled() if self.needs_truth else source
+        if isinstance(self.weights, str):
+            learned = _LEARNERS[self.weights](labelled)
+            self.coefficients_ = learned if learned.any() else np.ones(len(learned))
+        else:
+            self.coefficients_ = given_weights(self.weights, source.voters)
+        if self.prior:
+            self.log_prior_ = np.log(normalise(labelled.total(count_classes) + 1))
+
+    def _voter_weights(self) -> Array:
+        return self.coefficients_
+
+    def _weighted_tally(self, block: Votes) -> Array:
+        if block.vote_weights is None:
+            return block.tally(self.coefficients_)
+        item, voter, label = cast = block.cast()
+        shape = len(block), len(block.voters), len(block.classes)
+        amounts = np.broadcast_to(block.vote_weights, shape)[cast] * self.coefficients_[voter]
+        tally = np.zeros((len(block), len(block.classes)))
+        np.add.at(tally, (item, label), amounts)
+        return tally
+
+    def _scores(self, block: Votes) -> Array:
+        scores = self._weighted_tally(block).astype(float)
+        weightless = ~scores.any(axis=1)
+        scores[weightless] = block[weightless].tally()
+        return scores + self.log_prior_ if self.prior else scores
+
+    def _support(self, block: Votes) -> Array:
+        return softmax(self._scores(block)) if self.prior else super()._support(block)
+
+    def _leaders(self, block: Votes) -> Leaders:
+        if self._needs_table(block):
+            return find_leaders(self._support(block))
+        leaders = super()._leaders(block)
+        # Where only voters of weight 0 voted, their plain vote stands.
+        if (weightless := leaders.total == 0).any():
+            leaders = leaders._replace(top=leaders.top * 1.0, total=leaders.total * 1.0)
+            for field, plain in zip(leaders, count_leaders(block[weightless], None), strict=True):
+                field[weightless] = plain
+        return leaders
+
+    def _outcome_blocks(self, votes: Votes) -> Iterator[Votes]:
+        return votes.blocks() if self._needs_table(votes) else super()._outcome_blocks(votes)
+
+    def _needs_table(self, votes: Votes) -> bool:
+        return bool(self.prior) or votes.vote_weights is not None
+
+
+def _minimise_exponential_loss(labelled: VoteSource) -> Array:
+    from scipy.optimize import minimize
+
+    total_weight = labelled.total(count_classes).sum()
+
+    def loss_and_slope(weights: Array) -> tuple[float, Array]:
+        loss, slope = labelled.total(partial(_exponential_loss, weights))
+        penalty = _EXPONENTIAL_PENALTY * weights
+        return loss / total_weight + penalty @ weights / 2, slope / total_weight + penalty
+
+    start = np.zeros(len(labelled.voters))
+    options = {"ftol": 1e-14, "gtol": 1e-9}
+    bounds = [(0, None)] * len(start)
+    best: Array = minimize(loss_and_slope, start, jac=True, bounds=bounds, options=options).x
+    return best
+
+
+def _exponential_loss(weights: Array, block: Votes) -> tuple[float, Array]:
+    """SAMME's loss and its gradient, scaled so that with two classes a vote counts +1 or -1."""
+    item, voter, label = block.cast()
+    agreement = 2 * ((label == block.truth_codes[item]) - 1 / len(block.classes))
+    margins = np.bincount(item, agreement * weights[voter], len(block))
+    # The floor keeps a bold trial step from overflowing. No minimum lies near it.
+    losses = block.sample_weight * np.exp(-np.maximum(margins, -200))
+    return losses.sum(), -np.bincount(voter, agreement * losses[item], len(weights))
+
+
+_LEARNERS = {
+    "log_odds": log_odds,
+    "accuracy": accuracies,
+    "exponential": _minimise_exponential_loss,
+}

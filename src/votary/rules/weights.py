@@ -1,0 +1,86 @@
+"""Voters' weights: those that users give, and those that follow from each voter's accuracy."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from votary import theory
+from votary.arrays import Array, as_weights
+from votary.errors import InputError, quote
+from votary.votes import Votes, VoteSource
+from votary.votes.names import as_names, match
+from votary.votes.tables import index_of, is_frame
+
+# Accuracies are smoothed with this many votes at chance level: Laplace's rule, for two classes.
+_IMAGINED_VOTES = 2
+
+
+def given_weights(weights: Any, voters: Array, classes: Array | None = None) -> Array:
+    """A weight per voter or, where `classes` are passed, perhaps per voter and class.
+
+    Each level is a sequence in order, or a dict or pandas object by name.
+    """
+    if is_frame(weights) and index_of(weights) is not None:
+        weights = dict(weights.iterrows())
+    rows = _by_name(weights, voters, "voter")
+    if classes is not None and isinstance(rows, list | tuple):
+        rows = [_by_name(row, classes, "class") for row in rows]
+    given = as_weights(rows, "The weights")
+    if given.shape == (len(voters),) or (
+        classes is not None and given.shape == (len(voters), len(classes))
+    ):
+        return given.copy()
+    per_class = "" if classes is None else f", or one per voter and class ({len(classes):,})"
+    raise InputError(
+        f"The weights have the shape {given.shape}. Give one per voter ({len(voters):,})"
+        f"{per_class}. Weights that differ by item go in votes.with_weights."
+    )
+
+
+def accuracies(labelled: VoteSource) -> Array:
+    """Each voter's share of right votes, or 0 for one that cast none."""
+    right, cast = labelled.total(count_right)
+    shares: Array = np.divide(right, cast, out=np.zeros(len(cast)), where=cast > 0)
+    return shares
+
+
+def log_odds(labelled: VoteSource) -> Array:
+    """The Bayes weights, from accuracies smoothed so that a perfect voter's is finite."""
+    right, cast = labelled.total(count_right)
+    n_classes = max(len(labelled.classes), 2)
+    smoothed = (right + _IMAGINED_VOTES / n_classes) / (cast + _IMAGINED_VOTES)
+    return theory.log_odds_weights(smoothed, n_classes)
+
+
+def count_right(labelled: Votes) -> tuple[Array, Array]:
+    """The weight of the items that each voter got right, and of those that it voted on."""
+    item, voter, label = labelled.cast()
+    weight, n_voters = labelled.sample_weight[item], len(labelled.voters)
+    right = label == labelled.truth_codes[item]
+    return np.bincount(voter, weight * right, n_voters), np.bincount(voter, weight, n_voters)
+
+
+def count_classes(labelled: Votes) -> Array:
+    """The weight of the items in each true class."""
+    return np.bincount(labelled.truth_codes, labelled.sample_weight, len(labelled.classes))
+
+
+def describe_weights(voters: Array, weights: Array, most: int = 10) -> str:
+    """The heaviest voters with their share of the weight, as a sentence."""
+    shares = weights / weights.sum()
+    order = np.argsort(-shares, kind="stable")
+    named = ", ".join(f"{quote(voters[at])} {shares[at]:.0%}" for at in order[:most])
+    rest = order[most:]
+    others = f", and {len(rest):,} more with {shares[rest].sum():.0%} in all" if len(rest) else ""
+    return f"Weights: {named}{others}."
+
+
+def _by_name(values: Any, names: Array, kind: str) -> Any:
+    if (index := index_of(values)) is None:
+        return values
+    listed = list(values.values() if isinstance(values, Mapping) else values)
+    plural = "classes" if kind == "class" else "voters"
+    remedy = f"Give a weight for each {kind} by name, or a list in their order."
+    order = match(names, as_names(index, kind), owner="The weights", kind=plural, remedy=remedy)
+    return [listed[position] for position in order]
