@@ -20,7 +20,7 @@ from votary.rules import (
 from votary.votes import Votes
 
 if TYPE_CHECKING:
-    pass
+    from votary.files.reader import read_votes
 
 __version__ = "0.1.0"
 
@@ -34,11 +34,14 @@ __all__ = [
     "Votes",
     "Weighted",
     "load_rule",
+    "read_votes",
     "theory",
 ]
 
 # These need scikit-learn, DuckDB or Dask, which take far longer to import than all the rest.
-_LOADED_ON_USE: dict[str, str] = {}
+_LOADED_ON_USE: dict[str, str] = {
+    "read_votes": "votary.files.reader",
+}
 
 
 def __getattr__(name: str) -> Any:

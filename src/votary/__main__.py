@@ -1,0 +1,6 @@
+"""`python -m votary`."""
+
+from votary.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""The `votary` program: its commands, and how a run ends."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from votary import __version__
+from votary.cli.terminal import say
+from votary.errors import InputError
+
+# Each is a function in the module of the same name, which imports what is slow only when it runs.
+_COMMANDS = ("combine", "apply", "compare", "evaluate", "demo")
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"votary {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def votary(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Combine classifiers, LLM judges and crowd workers by voting.
+
+    \b
+    Examples:
+      votary demo
+      votary combine votes.csv -o decisions.csv
+      votary compare votes.csv --truth truth.csv
+      votary combine oof_*.csv --truth-column target --save blend.json
+      votary apply blend.json test_*.csv -o submission.csv --format submission
+    """
+
+
+for _name in _COMMANDS:
+    if find_spec(f"votary.cli.{_name}"):
+        app.command()(getattr(import_module(f"votary.cli.{_name}"), _name))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit: with 2 for bad input, and quietly when told to stop."""
+    # As an exception, a request to end removes drafts and temporary files on its way out.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(arguments, prog_name="votary")
+    except InputError as error:
+        say(str(error))
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

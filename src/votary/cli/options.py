@@ -1,0 +1,84 @@
+"""The arguments and options that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from votary.errors import InputError
+from votary.files.options import as_texts
+
+Files = Annotated[
+    list[str],
+    Argument(
+        metavar="FILE...",
+        show_default=False,
+        help="Files of votes: CSV or TSV (gzip too), Parquet, JSON Lines, xlsx, .npy or .npz. "
+        "- is standard input, and NAME=FILE names a file's voter.",
+    ),
+]
+AsJson = Annotated[bool, Option("--json", help="Give the summary as JSON.")]
+
+_LIST, _TEXT = list[str] | None, str | None
+_READING: dict[str, tuple[Any, str | None, str]] = {
+    "truth": (_TEXT, "FILE", "Known labels for some or all of the items."),
+    "truth_column": (_TEXT, "COLUMN", "The column of known labels, in the votes or in --truth."),
+    "id": (_LIST, "COLUMN,...", "The column or columns that name an item."),
+    "voters": (_LIST, "NAME,...", "The voters to use. The rest are left out."),
+    "voter_column": (_TEXT, "COLUMN", "With a row per vote: the column that names the voter."),
+    "label_column": (_TEXT, "COLUMN", "With a row per vote or a file per voter: the vote."),
+    "classes": (_LIST, "LABEL,...", "Every class. Names columns of probabilities, in order."),
+    "positive": (_TEXT, "LABEL", "The class whose probability a single score is."),
+    "missing": (_LIST, "TEXT,...", "What stands for no vote, besides an empty cell."),
+    "repeats": (_TEXT, "first|last", "Which vote counts if a voter changed its vote."),
+    "allow_missing": (bool, None, "Treat ids or voters that are absent as votes not cast."),
+    "logits": (bool, None, "The scores are logits or margins, not probabilities."),
+    "encoding": (_TEXT, "NAME", "The encoding of text files, if it is not UTF-8."),
+    "sheet": (_TEXT, "NAME", "The sheet to read, in a workbook that has several."),
+}
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command every reading option, in its parameter `reading`: a dict for `read_votes`."""
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        reading = {name: _split(given.pop(name)) for name in _READING}
+        command(**given, reading=reading)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    parameters = [*own, *(_parameter(name, *details) for name, details in _READING.items())]
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def check_outputs(outputs: list[Any], inputs: list[Any]) -> None:
+    """Refuse to write over an input, or to write one file twice. None stands for no file."""
+    read = [Path(name) for given in inputs if given for name in (given, str(given).split("=")[-1])]
+    written = [Path(path).resolve() for path in outputs if path]
+    for path in written:
+        if path.exists() and any(other.exists() and path.samefile(other) for other in read):
+            raise InputError(f"{path.name} is one of the inputs. Write to another file.")
+        if written.count(path) > 1:
+            raise InputError(f"{path.name} is named for two outputs. Give each its own file.")
+
+
+def _parameter(name: str, kind: Any, metavar: str | None, text: str) -> inspect.Parameter:
+    option = Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=False if kind is bool else None,
+        annotation=Annotated[kind, option],
+    )
+
+
+def _split(value: Any) -> Any:
+    """A list option may be repeated, or given once with commas between its values."""
+    if not isinstance(value, list):
+        return value
+    return [text for given in value for text in as_texts(given)]
