@@ -1,5 +1,6 @@
 """The only types that a saved rule may name. A file never chooses what is imported."""
 
+from votary.rules.auto.probabilities import ProbabilityStack
 from votary.rules.base import Rule
 from votary.rules.majority import Majority
 from votary.rules.plurality import Plurality
@@ -10,6 +11,7 @@ from votary.rules.weighted import Weighted
 SAVED_RULES: dict[str, type[Rule]] = {
     "Majority": Majority,
     "Plurality": Plurality,
+    "ProbabilityStack": ProbabilityStack,
     "Soft": Soft,
     "Weighted": Weighted,
 }

@@ -1,0 +1,83 @@
+"""The log loss of a weighted mean of voters, which depends on the true class's column alone."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.numerics.descent import Total, minimise
+from votary.numerics.metrics import LOG_LOSS_FLOOR
+
+# A product of this many floored probabilities is far from underflow, and takes a single log.
+_FACTORS = 32
+
+
+class TrueClass(NamedTuple):
+    """What the voters gave to the true class, on items that have a vote."""
+
+    given: Array  # items x voters: above 0 for a vote, and 0 for a missing one
+    present: Array | None  # items x voters, or None if no vote is missing
+    weight: Array
+
+    @classmethod
+    def of(cls, values: Array, present: Array, truth: Array, weight: Array) -> "TrueClass":
+        """From items x voters x classes, items x voters, and a code and a weight per item."""
+        given = np.maximum(values[np.arange(len(truth)), :, truth], LOG_LOSS_FLOOR)
+        if present.all():
+            return cls(given, None, weight)
+        heard = present.any(axis=1)
+        return cls((given * present)[heard], present[heard].astype(float), weight[heard])
+
+
+def fit_mixture(total: Total, n_voters: int, prior: float = 0.0) -> Array:
+    """The weights, summing to 1, with least log loss over batches of `TrueClass`.
+
+    `prior` pulls toward equal weights with the force of that many items.
+    """
+    (n_items,) = total(_count_items)
+    scale = n_items + prior or 1.0
+
+    # In the square roots of the weights, the problem has no bounds and is well conditioned.
+    def objective(roots: Array) -> tuple[float, Array]:
+        weights = roots**2 + 1e-12
+        size = weights.sum()
+        loss, gradient = total(partial(_loss_and_gradient, weights))
+        loss += prior * (np.log(size) - np.log(weights).mean())
+        gradient += prior * (1 / size - 1 / (n_voters * weights))
+        # The loss ignores the weights' size, so a further term holds that at 1.
+        return loss / scale + (size - 1) ** 2 / 8, 2 * roots * (gradient / scale + (size - 1) / 4)
+
+    weights = minimise(objective, np.full(n_voters, n_voters**-0.5)) ** 2
+    shares: Array = weights / weights.sum()
+    return shares
+
+
+def losses_with_one_more(picks: Array, data: TrueClass) -> tuple[Array]:
+    """For each voter, the summed log loss if it joined a mean that holds each one `picks` times."""
+    sums = data.given + (data.given @ picks)[:, None]
+    if data.present is not None:
+        sizes = data.present + (data.present @ picks)[:, None]
+        plain = data.given.sum(axis=1) / data.present.sum(axis=1)
+        means = np.where(sizes > 0, sums / np.maximum(sizes, 1), plain[:, None])
+        return (-data.weight @ np.log(means),)
+    return (data.weight.sum() * np.log(picks.sum() + 1) - _sum_logs(sums, data.weight),)
+
+
+def _sum_logs(values: Array, weight: Array) -> Array:
+    """weight @ log(values), with far fewer logs if all the weights are 1."""
+    grouped = len(values) // _FACTORS * _FACTORS if (weight == 1).all() else 0
+    products = values[:grouped].reshape(_FACTORS, -1, values.shape[1]).prod(axis=0)
+    sums: Array = np.log(products).sum(axis=0) + weight[grouped:] @ np.log(values[grouped:])
+    return sums
+
+
+def _count_items(data: TrueClass) -> tuple[float]:
+    return (data.weight.sum(),)
+
+
+def _loss_and_gradient(weights: Array, data: TrueClass) -> tuple[float, Array]:
+    present = np.broadcast_to(1.0, data.given.shape) if data.present is None else data.present
+    sums, sizes = data.given @ weights, present @ weights
+    gradient = (data.weight / sizes) @ present - (data.weight / sums) @ data.given
+    return data.weight @ np.log(sizes / sums), gradient

@@ -1,0 +1,164 @@
+"""Auto's model for probabilities with truth: a cautious mixture blended with a logistic stack."""
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.errors import quote_some
+from votary.numerics import calibration
+from votary.numerics.calibration import Scored, fit_temperatures
+from votary.numerics.mixture import TrueClass, fit_mixture
+from votary.numerics.simplex import normalise, softmax
+from votary.numerics.stacking import MOST_CROSS_TERMS, Stack, fit_stack
+from votary.rules.base import Rule
+from votary.rules.passes import in_memory, labelled_sample, sample_size
+from votary.rules.weights import describe_weights
+from votary.votes import Votes, VoteSource
+
+SAMPLE = 100_000
+# Added before a log is taken, to a voter's probabilities and to the mixture's.
+VOTER_FLOOR = 1e-3
+MIXTURE_FLOOR = 1e-4
+
+# The mixture's weights are pulled toward equal ones with the force of this many items.
+_MIXTURE_PRIOR = 5.0
+# The stack's share of the blend grows to this, and is halfway there at so many labelled items.
+_FULL_STACK_SHARE = 2 / 3
+_HALFWAY_ITEMS = 100
+
+
+class ProbabilityStack(Rule):
+    """A blend of two models of the voters' probabilities, which err in different ways.
+
+    With p a voter's probabilities, and each sum taken over the voters:
+
+        logs    = log(p + VOTER_FLOOR) / temperatures_
+        mean    = sum(mixture_weights_ * softmax(logs))
+        mixture = softmax(log(mean + MIXTURE_FLOOR) / mixture_temperature_)
+        terms   = log_weights_ * logs + value_weights_ * p + p @ cross_weights_
+        stack   = softmax(bias_ + sum(terms))
+        support = (1 - stack_share_) * mixture + stack_share_ * stack
+
+    The mixture is safe with ten labelled items, and the stack is sharper with a thousand.
+    A missing vote counts as the weighted mean of the votes present. `cross_weights_` is empty
+    where there would be too many. `weights_` sums up how much each voter counts.
+    """
+
+    weights_: Array
+    temperatures_: Array
+    mixture_weights_: Array
+    mixture_temperature_: float
+    log_weights_: Array
+    value_weights_: Array
+    cross_weights_: Array
+    bias_: Array
+    stack_share_: float
+    class_counts_: Array
+
+    @property
+    def needs_truth(self) -> bool:
+        return True
+
+    @property
+    def reads_probabilities(self) -> bool:
+        return True
+
+    def explain(self) -> str:
+        if not self.is_fitted:
+            return super().explain()
+        if np.count_nonzero(self.class_counts_) < 2:
+            return (
+                "The truth shows fewer than two classes, which cannot tell a good voter from one "
+                "that always gives the same answer, so the voters' probabilities count equally."
+            )
+        most = sample_size(SAMPLE, len(self.voters_), len(self.classes_))
+        sentences = [
+            f"Learned from {self.class_counts_.sum():,} labelled items (of more than {most:,}, a "
+            "seeded sample is used). Each voter's probabilities are calibrated, then pooled by a "
+            f"weighted mean ({1 - self.stack_share_:.0%} of the answer) and by a logistic model "
+            f"that also corrects class biases ({self.stack_share_:.0%}).",
+            describe_weights(self.voters_, self.weights_),
+        ]
+        remarks = {
+            "Too sure, so toned down": self.voters_[self.temperatures_ > 1.5],
+            "Too unsure, so sharpened": self.voters_[self.temperatures_ < 1 / 1.5],
+            "Classes with no truth, left uncorrected": self.classes_[self.class_counts_ == 0],
+        }
+        sentences += [f"{text}: {quote_some(who)}." for text, who in remarks.items() if len(who)]
+        return " ".join(sentences)
+
+    def _fit(self, source: VoteSource) -> None:
+        sample = labelled_sample(source, SAMPLE)
+        self.class_counts_ = np.bincount(sample.truth_codes, minlength=len(source.classes))
+        heard, seen = source.total(_count_votes, dense=True) > 0, self.class_counts_ > 0
+        self._start_from_plain_mean(heard)
+        if seen.sum() < 2:
+            return
+        # Fitting among the classes seen says nothing against a class that the truth left out.
+        values, present = sample.probabilities()[:, :, seen], sample.present()
+        truth, weight = (np.cumsum(seen) - 1)[sample.truth_codes], sample.sample_weight
+        self._fit_mixture(values, present, truth, weight, heard)
+
+        shares = self._shares(present)
+        logs, values = (_filled(x, shares)[:, heard] for x in (self._logs(values), values))
+        crossed = heard.sum() * len(seen) ** 2 <= MOST_CROSS_TERMS
+        stack = fit_stack(logs, values, truth, weight, crossed=crossed)
+        self._keep(stack.among(heard, seen))
+        self.stack_share_ = float(_FULL_STACK_SHARE / (1 + _HALFWAY_ITEMS / weight.sum()))
+        self.weights_ = (1 - self.stack_share_) * self.mixture_weights_
+        self.weights_[heard] += self.stack_share_ * normalise(stack.influence(logs, values, weight))
+
+    def _start_from_plain_mean(self, heard: Array) -> None:
+        n_voters, n_classes = len(self.voters_), len(self.classes_)
+        self.weights_, self.mixture_weights_ = normalise(np.tile(heard * 1.0, (2, 1)))
+        self.temperatures_, self.mixture_temperature_ = np.ones(n_voters), 1.0
+        self.stack_share_ = 0.0
+        no_cross = np.zeros((0, n_classes, n_classes))
+        self._keep(Stack(np.zeros(n_voters), np.zeros(n_voters), no_cross, np.zeros(n_classes)))
+
+    def _keep(self, stack: Stack) -> None:
+        self.log_weights_, self.value_weights_, self.cross_weights_, self.bias_ = stack
+
+    def _fit_mixture(
+        self, values: Array, present: Array, truth: Array, weight: Array, heard: Array
+    ) -> None:
+        voters = Scored.of(calibration.logs(values, VOTER_FLOOR), present, truth, weight)
+        self.temperatures_ = fit_temperatures(in_memory(voters), len(heard))
+        calibrated = softmax(self._logs(values))
+        given = TrueClass.of(calibrated[:, heard], present[:, heard], truth, weight)
+        self.mixture_weights_[heard] = fit_mixture(in_memory(given), heard.sum(), _MIXTURE_PRIOR)
+        mean = calibration.logs(self._shares(present) @ calibrated, MIXTURE_FLOOR)
+        pooled = Scored.of(mean, np.ones((len(truth), 1)), truth, weight)
+        self.mixture_temperature_ = float(fit_temperatures(in_memory(pooled), 1)[0])
+
+    def _support(self, block: Votes) -> Array:
+        values, shares = block.probabilities(), self._shares(block.present())
+        logs = self._logs(values)
+        mean = calibration.logs((shares @ softmax(logs))[:, 0], MIXTURE_FLOOR)
+        stack = Stack(self.log_weights_, self.value_weights_, self.cross_weights_, self.bias_)
+        scores = stack.scores(_filled(logs, shares), _filled(values, shares))
+        support = (1 - self.stack_share_) * softmax(mean / self.mixture_temperature_)
+        support += self.stack_share_ * softmax(scores)
+        unheard = ~shares.any(axis=(1, 2))
+        support[unheard] = normalise(values[unheard].sum(axis=1))
+        return support
+
+    def _logs(self, values: Array) -> Array:
+        logs: Array = calibration.logs(values, VOTER_FLOOR) / self.temperatures_[:, None]
+        return logs
+
+    def _shares(self, present: Array) -> Array:
+        """Items x 1 x voters: the mixture's weights, shared out among the voters present."""
+        weights = self.mixture_weights_ * present
+        totals = weights.sum(axis=1, keepdims=True)
+        shares: Array = (weights / np.where(totals > 0, totals, 1))[:, None]
+        return shares
+
+
+def _filled(values: Array, shares: Array) -> Array:
+    """`values`, with the weighted mean of the votes present in place of each missing vote."""
+    return values if shares.all() else np.where(shares.mT > 0, values, shares @ values)
+
+
+def _count_votes(block: Votes) -> Array:
+    counts: Array = block.present().sum(axis=0)
+    return counts
