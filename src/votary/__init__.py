@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from votary import theory
 from votary.errors import InputError
 from votary.rules import (
+    Certified,
     Decision,
     Majority,
     Plurality,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Certified",
     "Decision",
     "InputError",
     "Majority",

@@ -14,6 +14,8 @@ from votary import InputError, Rule, Votes, load_rule
 from votary.votes import VoteSource, source
 
 RULES = [
+    votary.Certified(votary.Majority(), max_error=0.15),
+    votary.Certified(votary.Weighted(), max_error=0.15),
     votary.Majority(),
     votary.Majority(threshold=0.7, quorum=4),
     votary.Plurality(),

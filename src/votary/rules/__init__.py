@@ -1,6 +1,7 @@
 """Rules turn votes into a decision for each item."""
 
 from votary.rules.base import Rule
+from votary.rules.certified import Certified
 from votary.rules.decision import Decision
 from votary.rules.majority import Majority
 from votary.rules.plurality import Plurality
@@ -9,6 +10,7 @@ from votary.rules.soft import Soft
 from votary.rules.weighted import Weighted
 
 __all__ = [
+    "Certified",
     "Decision",
     "Majority",
     "Plurality",

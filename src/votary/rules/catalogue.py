@@ -2,6 +2,7 @@
 
 from votary.rules.auto.probabilities import ProbabilityStack
 from votary.rules.base import Rule
+from votary.rules.certified import Certified
 from votary.rules.majority import Majority
 from votary.rules.plurality import Plurality
 from votary.rules.soft import Soft
@@ -9,6 +10,7 @@ from votary.rules.weighted import Weighted
 
 # The keys are part of the saved format: they outlive any renaming of a class.
 SAVED_RULES: dict[str, type[Rule]] = {
+    "Certified": Certified,
     "Majority": Majority,
     "Plurality": Plurality,
     "ProbabilityStack": ProbabilityStack,
