@@ -11,6 +11,7 @@ from votary.errors import InputError
 from votary.rules import (
     Certified,
     Decision,
+    Local,
     Majority,
     Plurality,
     Rule,
@@ -21,6 +22,7 @@ from votary.rules import (
 from votary.votes import Votes
 
 if TYPE_CHECKING:
+    from votary.estimator.classifier import VotingClassifier
     from votary.files.reader import read_votes
 
 __version__ = "0.1.0"
@@ -29,6 +31,7 @@ __all__ = [
     "Certified",
     "Decision",
     "InputError",
+    "Local",
     "Majority",
     "Plurality",
     "Rule",

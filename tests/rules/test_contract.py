@@ -29,6 +29,11 @@ RULES = [
     votary.Soft(),
     votary.Soft("log_odds"),
     votary.Soft("least_squares"),
+    votary.Soft("log_loss", calibration="temperature"),
+    votary.Soft("least_squares", calibration="sigmoid"),
+    votary.Soft(pool="geometric", calibration="isotonic"),
+    *(votary.Soft("greedy", rounds=8, metric=name) for name in ("log_loss", "f1", "roc_auc")),
+    votary.Local(),
     votary.Soft({f"v{i}": {"cow": 3, "bee": 1 + i, "ant": 5 - i} for i in range(5)}),
     *(votary.Soft(pool=pool) for pool in ("geometric", "median", "min", "max", "rank")),
 ]

@@ -39,5 +39,6 @@ def minimise_each(objective: Callable[[Array], tuple[Array, Array, Array]], star
         newton /= np.maximum(np.abs(newton).max(axis=-1, keepdims=True) / _LONGEST_STEP, 1)
         step = np.where(better[..., None], newton, step / 2)
         if np.abs(step).max() < 1e-6:
-            return best + step
+            best = best + step
+            break
     return best

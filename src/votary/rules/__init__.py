@@ -3,6 +3,7 @@
 from votary.rules.base import Rule
 from votary.rules.certified import Certified
 from votary.rules.decision import Decision
+from votary.rules.local import Local
 from votary.rules.majority import Majority
 from votary.rules.plurality import Plurality
 from votary.rules.saved import load_rule
@@ -12,6 +13,7 @@ from votary.rules.weighted import Weighted
 __all__ = [
     "Certified",
     "Decision",
+    "Local",
     "Majority",
     "Plurality",
     "Rule",

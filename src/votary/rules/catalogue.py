@@ -3,6 +3,7 @@
 from votary.rules.auto.probabilities import ProbabilityStack
 from votary.rules.base import Rule
 from votary.rules.certified import Certified
+from votary.rules.local import Local
 from votary.rules.majority import Majority
 from votary.rules.plurality import Plurality
 from votary.rules.soft import Soft
@@ -11,6 +12,7 @@ from votary.rules.weighted import Weighted
 # The keys are part of the saved format: they outlive any renaming of a class.
 SAVED_RULES: dict[str, type[Rule]] = {
     "Certified": Certified,
+    "Local": Local,
     "Majority": Majority,
     "Plurality": Plurality,
     "ProbabilityStack": ProbabilityStack,

@@ -5,15 +5,21 @@ from typing import Any
 import numpy as np
 
 from votary.arrays import Array
-from votary.errors import InputError, check_choice
-from votary.numerics.simplex import minimise_on_simplex, normalise
+from votary.errors import InputError, check_choice, check_whole
+from votary.numerics.metrics import check_metric
+from votary.numerics.simplex import normalise
 from votary.rules import pools
 from votary.rules.base import Rule
+from votary.rules.calibrators import CALIBRATORS, ISOTONIC_SAMPLE
+from votary.rules.greedy import GREEDY_SAMPLE, greedy_weights, needs_sample
+from votary.rules.passes import sample_size
+from votary.rules.soft_weights import least_log_loss, least_squares
 from votary.rules.weights import describe_weights, given_weights, log_odds
 from votary.votes import Votes, VoteSource
 
 RANK_SAMPLE = 100_000
 
+_LEARNED_WEIGHTS = ("log_odds", "least_squares", "log_loss", "greedy")
 _WEIGHTED_POOLS = {"mean": pools.mean, "geometric": pools.geometric, "rank": pools.mean}
 _PLAIN_POOLS = {"median": pools.median, "min": pools.minimum, "max": pools.maximum}
 
@@ -22,8 +28,15 @@ class Soft(Rule):
     """The class with the highest pooled probability wins.
 
     `weights` are numbers, per voter or per voter and class (in order, or by name), or are learned
-    from the truth: "log_odds", or "least_squares" for a weight per voter and class. Weights per
-    item come with the votes: see `Votes.with_weights`.
+    from the truth: "log_odds", "least_squares" (per voter and class), "log_loss" or "greedy".
+    Weights per item come with the votes: see `Votes.with_weights`.
+
+    "greedy" picks a voter in each of `rounds` rounds, with replacement, to improve `metric`:
+    "log_loss", "accuracy", "balanced_accuracy", "f1", "roc_auc", or a function of the true
+    classes (as positions) and the support (items x classes).
+
+    `calibration` is "temperature", "sigmoid" or "isotonic". It is learned for each voter from the
+    truth, and applied before the pool.
 
     `pool` is "mean", "geometric", "median", "min", "max", or "rank" for the mean rank among the
     scores seen in `fit`. Where a pool leaves every class at 0, the plain mean stands.
@@ -34,15 +47,31 @@ class Soft(Rule):
     """
 
     weights_: Array
+    calibration_: Any
     rank_scale_: Array
 
-    def __init__(self, weights: Any = None, pool: str = "mean") -> None:
+    def __init__(
+        self,
+        weights: Any = None,
+        pool: str = "mean",
+        calibration: str | None = None,
+        *,
+        rounds: int = 25,
+        metric: Any = "log_loss",
+    ) -> None:
         self.weights = weights
         self.pool = pool
+        self.calibration = calibration
+        self.rounds = rounds
+        self.metric = metric
 
     @property
     def needs_truth(self) -> bool:
-        return isinstance(self.weights, str)
+        return isinstance(self.weights, str) or self.calibrates
+
+    @property
+    def calibrates(self) -> bool:
+        return self.calibration is not None
 
     @property
     def learns(self) -> bool:
@@ -57,14 +86,34 @@ class Soft(Rule):
         if self.is_fitted and self.weights is not None:
             per_voter = self.weights_.reshape(len(self.voters_), -1).sum(axis=1)
             sentences.append(describe_weights(self.voters_, per_voter))
+        if self.calibrates:
+            sentences.append(f"Each voter's probabilities get {self.calibration} calibration.")
+        if self.is_fitted and self.calibration == "isotonic":
+            sentences.append(self._describe_sample("The curves", ISOTONIC_SAMPLE))
+        if self.is_fitted and self._is_greedy and needs_sample(self.metric):
+            sentences.append(self._describe_sample("The weights", GREEDY_SAMPLE))
         if self.pool == "rank":
             sentences.append(f"Ranks are among a seeded sample of up to {RANK_SAMPLE:,} items.")
         return " ".join(sentences)
 
+    @property
+    def _is_greedy(self) -> bool:
+        return isinstance(self.weights, str) and self.weights == "greedy"
+
+    def _describe_sample(self, subject: str, most: int) -> str:
+        size = sample_size(most, len(self.voters_), len(self.classes_))
+        return f"{subject} are fitted on a seeded sample of up to {size:,} labelled items."
+
     def _check_params(self) -> None:
+        check_choice("calibration", self.calibration, (None, *CALIBRATORS))
+        check_whole("rounds", self.rounds, 1)
+        if not self.is_fitted:  # a saved rule keeps only the name of a function
+            check_metric(self.metric)
+        if self.metric != "log_loss" and not self._is_greedy:
+            raise InputError("Only greedy weights are fitted for a metric. Use weights='greedy'.")
         check_choice("pool", self.pool, _WEIGHTED_POOLS | _PLAIN_POOLS)
         if isinstance(self.weights, str):
-            check_choice("weights", self.weights, _LEARNERS)
+            check_choice("weights", self.weights, _LEARNED_WEIGHTS)
             if self.weights != "log_odds" and self.pool != "mean":
                 raise InputError(
                     f"{self.weights} weights are fitted for the mean. Use pool='mean'."
@@ -79,29 +128,49 @@ class Soft(Rule):
             )
 
     def _fit(self, source: VoteSource) -> None:
+        labelled = source.labelled() if self.needs_truth else source
+        if self.calibration is not None:
+            self.calibration_ = CALIBRATORS[self.calibration].fit(labelled)
         if self.weights is None:
             weights = np.ones(len(source.voters))
         elif isinstance(self.weights, str):
-            weights = _LEARNERS[self.weights](source.labelled())
+            weights = self._learn_weights(labelled)
         else:
             weights = given_weights(self.weights, source.voters, source.classes)
         self.weights_ = weights / weights.sum(axis=0).mean()
         if self.pool == "rank":
             sample = source.sample(RANK_SAMPLE)
-            self.rank_scale_ = pools.rank_scale(sample.probabilities(), sample.present())
+            self.rank_scale_ = pools.rank_scale(self._read(sample), sample.present())
+
+    def _learn_weights(self, labelled: VoteSource) -> Array:
+        if self.weights == "log_odds":
+            return log_odds(labelled)
+        if self.weights == "least_squares":
+            return least_squares(labelled, self._read)
+        if self.weights == "log_loss":
+            return least_log_loss(labelled, self._read)
+        return greedy_weights(labelled, self._read, self.metric, self.rounds)
+
+    def _read(self, block: Votes) -> Array:
+        """Items x voters x classes: the probabilities to pool, and 0 for a missing vote."""
+        if self.calibration is None:
+            return block.probabilities()
+        values = CALIBRATORS[self.calibration].apply(block.probabilities(), self.calibration_)
+        values[~block.present()] = 0
+        return values
 
     def _support(self, block: Votes) -> Array:
         scores = self._pool(block)
         if not (totals := scores @ np.ones(scores.shape[1])).all():
-            scores[totals == 0] = block[totals == 0].pool(np.ones(len(block.voters)))
+            scores[totals == 0] = self._read(block[totals == 0]).sum(axis=1)
         return normalise(scores)
 
     def _pool(self, block: Votes) -> Array:
         if block.vote_weights is not None:
             self._refuse_plain_pool()
-        elif self._is_plain_sum(block):
+        elif not self.calibrates and self._is_plain_sum(block):
             return block.pool(self.weights_).astype(float, copy=False)
-        values, present = block.probabilities(), block.present()
+        values, present = self._read(block), block.present()
         if self.pool in _PLAIN_POOLS:
             return _PLAIN_POOLS[self.pool](values, present)
         if self.pool == "rank":
@@ -115,28 +184,3 @@ class Soft(Rule):
         if self.pool in _PLAIN_POOLS:  # the maximum of labels would tie every class with a vote
             return not block.has_probabilities
         return self.pool == "mean" and self.weights_.ndim == 1
-
-
-def _least_squares(labelled: VoteSource) -> Array:
-    """Voters x classes: for each class, the weights on the simplex with least squared error."""
-    grams, cast = labelled.total(_residual_grams, dense=True)
-    # A voter with no votes would pass for the mean of the others, which it cannot give later.
-    heard = cast > 0 if cast.any() else cast == 0
-    weights = np.zeros((len(labelled.voters), len(labelled.classes)))
-    for label, gram in enumerate(grams):
-        weights[heard, label] = minimise_on_simplex(gram[np.ix_(heard, heard)])
-    return weights
-
-
-def _residual_grams(block: Votes) -> tuple[Array, Array]:
-    """Classes x voters x voters, with a missing vote as the mean of those present; votes cast."""
-    block = block[~block.silent()]
-    values, present = block.probabilities(), block.present()
-    means = values.sum(axis=1, keepdims=True) / present.sum(axis=1)[:, None, None]
-    residuals = np.where(present[:, :, None], values, means)
-    residuals[np.arange(len(block)), :, block.truth_codes] -= 1
-    by_class = (residuals * np.sqrt(block.sample_weight)[:, None, None]).transpose(2, 1, 0).copy()
-    return by_class @ by_class.transpose(0, 2, 1), block.sample_weight @ present
-
-
-_LEARNERS = {"log_odds": log_odds, "least_squares": _least_squares}

@@ -11,6 +11,7 @@ from votary.numerics.simplex import normalise, softmax
 from votary.numerics.stacking import MOST_CROSS_TERMS, Stack, fit_stack
 from votary.rules.base import Rule
 from votary.rules.passes import in_memory, labelled_sample, sample_size
+from votary.rules.soft_weights import voters_heard
 from votary.rules.weights import describe_weights
 from votary.votes import Votes, VoteSource
 
@@ -62,6 +63,10 @@ class ProbabilityStack(Rule):
     def reads_probabilities(self) -> bool:
         return True
 
+    @property
+    def calibrates(self) -> bool:
+        return True
+
     def explain(self) -> str:
         if not self.is_fitted:
             return super().explain()
@@ -89,7 +94,7 @@ class ProbabilityStack(Rule):
     def _fit(self, source: VoteSource) -> None:
         sample = labelled_sample(source, SAMPLE)
         self.class_counts_ = np.bincount(sample.truth_codes, minlength=len(source.classes))
-        heard, seen = source.total(_count_votes, dense=True) > 0, self.class_counts_ > 0
+        heard, seen = voters_heard(source), self.class_counts_ > 0
         self._start_from_plain_mean(heard)
         if seen.sum() < 2:
             return
@@ -157,8 +162,3 @@ class ProbabilityStack(Rule):
 def _filled(values: Array, shares: Array) -> Array:
     """`values`, with the weighted mean of the votes present in place of each missing vote."""
     return values if shares.all() else np.where(shares.mT > 0, values, shares @ values)
-
-
-def _count_votes(block: Votes) -> Array:
-    counts: Array = block.present().sum(axis=0)
-    return counts

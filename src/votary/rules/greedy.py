@@ -1,0 +1,101 @@
+"""Greedy selection with replacement: each round adds the voter that most improves the mean."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.errors import InputError
+from votary.numerics.leaders import find_leaders
+from votary.numerics.metrics import METRICS, ClassCounts, Metric, as_metric, count_by_class
+from votary.numerics.mixture import losses_with_one_more
+from votary.numerics.simplex import normalise
+from votary.rules.passes import labelled_sample
+from votary.rules.soft_weights import Reader, true_class_passes, voters_heard
+from votary.votes import Votes, VoteSource
+
+GREEDY_SAMPLE = 20_000
+
+# Losses this close are equal: they differ only by the order in which they were summed.
+_TOLERANCE = 1e-10
+
+
+def greedy_weights(labelled: VoteSource, read: Reader, metric: Any, rounds: int) -> Array:
+    """How often each voter was picked, up to the best round.
+
+    Equal scores go to the lower log loss and then to the first name, never to the first column.
+    """
+    total, heard = true_class_passes(labelled, read), voters_heard(labelled)
+    score = None if metric == "log_loss" else _scorer(labelled, read, metric)
+    by_name = np.argsort(labelled.voters.astype(str))
+    candidates = by_name[heard[by_name]]
+    picks, history, losses = np.zeros(len(heard)), [], []
+    for _ in range(rounds):
+        (log_loss,) = total(partial(losses_with_one_more, picks))
+        loss = np.array([log_loss] if score is None else [-score(picks), log_loss])
+        voter = candidates[_first_best(loss[:, candidates])]
+        picks = picks + (np.arange(len(picks)) == voter)
+        history.append(picks)
+        losses.append(loss[:, voter])
+    best: Array = history[_first_best(np.transpose(losses))]
+    return best
+
+
+def needs_sample(metric: Any) -> bool:
+    """Whether the metric must see all items at once, and so cannot be summed over blocks."""
+    return metric not in ("log_loss", *(name for name in METRICS if METRICS[name].of_counts))
+
+
+def _first_best(losses: Array) -> int:
+    """The first column with the least loss. Each row of `losses` breaks the ties of the last."""
+    best = np.arange(losses.shape[1])
+    for row in losses:
+        best = best[np.isclose(row[best], row[best].min(), rtol=_TOLERANCE, atol=0)]
+    return int(best[0])
+
+
+def _scorer(labelled: VoteSource, read: Reader, metric: Any) -> Callable[[Array], Array]:
+    """From the picks so far to each voter's score as the next pick. Higher is better."""
+    if not needs_sample(metric):
+        return partial(_score_counts, labelled, read, METRICS[metric])
+    sample = labelled_sample(labelled, GREEDY_SAMPLE)
+    truth, weight, values = sample.truth_codes, sample.sample_weight, read(sample)
+    if len(np.unique(truth)) < 2:
+        raise InputError(
+            "This metric needs voted items of at least two classes in the truth. "
+            "Label more items, or use metric='log_loss'."
+        )
+    scorer = as_metric(metric, truth, len(sample.classes))
+    return lambda picks: np.array(
+        [scorer.sign * scorer.score(truth, mean, weight) for mean in _candidates(values, picks)]
+    )
+
+
+def _score_counts(labelled: VoteSource, read: Reader, metric: Metric, picks: Array) -> Array:
+    assert metric.of_counts is not None
+    counts = labelled.total(partial(_count_candidates, read, picks), dense=True)
+    return metric.of_counts(ClassCounts(*counts.swapaxes(0, 1)))
+
+
+def _count_candidates(read: Reader, picks: Array, block: Votes) -> Array:
+    """Voters x (right, chosen, actual) x classes."""
+    block = block[~block.silent()]
+    truth, weight, n_classes = block.truth_codes, block.sample_weight, len(block.classes)
+    return np.array(
+        [
+            count_by_class(truth, find_leaders(mean).first, weight, n_classes)
+            for mean in _candidates(read(block), picks)
+        ]
+    )
+
+
+def _candidates(values: Array, picks: Array) -> Iterator[Array]:
+    """For each voter, the support if it were picked next."""
+    so_far, ones = picks @ values, np.ones(values.shape[2])
+    for voter in range(len(picks)):
+        sums = so_far + values[:, voter]
+        if (empty := sums @ ones == 0).any():
+            sums[empty] = values[empty].sum(axis=1)
+        yield normalise(sums)

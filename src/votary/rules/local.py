@@ -1,0 +1,179 @@
+"""A soft vote whose weights follow how each voter did on similar items."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.errors import InputError, check_whole
+from votary.numerics.simplex import normalise
+from votary.rules import pools
+from votary.rules.base import Rule
+from votary.rules.passes import labelled_sample
+from votary.rules.soft_weights import least_squares, voters_heard
+from votary.rules.weights import describe_weights
+from votary.votes import Votes, VoteSource
+from votary.votes.source import block_slices
+
+# The rule remembers at most this many labelled items, and fewer if they hold too many numbers.
+MOST_REMEMBERED = 5_000
+_REMEMBERED_CELLS = 1 << 20
+_FEWEST_REMEMBERED = 200
+
+# This much of the global weight is shared equally, so that every voter can rise where it is good.
+_EQUAL_SHARE = 0.05
+# A local error is shrunk toward the voter's overall error with the force of this many neighbours.
+_IMAGINED_NEIGHBORS = 3
+_STRENGTHS = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0)
+
+
+class Local(Rule):
+    """Each voter counts more, class by class, where it did well on the nearest labelled items.
+
+        weight = global weight * (overall squared error / squared error nearby) ** strength_
+
+    The global weights, `weights_` (voters x classes), are those of least squares. `strength_`
+    is chosen by leaving each item out in turn, and is 0 where neighbours do not help.
+    Nearness is in the standardised features (`Votes.with_features`) or, without any, in the votes.
+
+    >>> truth = ["a", "b"] * 20
+    >>> wrong = truth[::-1]
+    >>> votes = Votes.from_labels({"low": truth[:20] + wrong[20:], "high": wrong[:20] + truth[20:]})
+    >>> votes = votes.with_features(np.arange(40) // 20)
+    >>> Local(neighbors=5).fit(votes, truth).decide(votes).winners.tolist() == truth
+    True
+    """
+
+    weights_: Array
+    strength_: float
+    feature_scale_: Array  # each feature's mean and deviation; no columns if there are none
+    overall_errors_: Array  # voters x classes
+    # A row for each remembered item:
+    positions_: Array
+    errors_: Array  # squared, per voter and class, times the vote's weight
+    cast_: Array  # the weight of each vote, or 0
+
+    def __init__(self, neighbors: int = 30) -> None:
+        self.neighbors = neighbors
+
+    @property
+    def needs_truth(self) -> bool:
+        return True
+
+    @property
+    def reads_probabilities(self) -> bool:
+        return True
+
+    @property
+    def reads_features(self) -> bool:
+        return True
+
+    def explain(self) -> str:
+        if not self.is_fitted:
+            return super().explain()
+        space = "features" if self.feature_scale_.size else "votes"
+        effect = f"strength {self.strength_:g}" if self.strength_ else "they did not help here"
+        return (
+            f"Weights follow each voter's errors on the {self.neighbors:,} items nearest in their "
+            f"{space} ({effect}), among {len(self.positions_):,} labelled items (a seeded sample, "
+            f"if there were more). They start from these. "
+            + describe_weights(self.voters_, self.weights_.sum(axis=1))
+        )
+
+    def _check_params(self) -> None:
+        check_whole("neighbors", self.neighbors, 1)
+
+    def _fit(self, source: VoteSource) -> None:
+        labelled = source.labelled()
+        equal = normalise(voters_heard(labelled) * 1.0)[:, None]
+        fitted = least_squares(labelled, Votes.probabilities)
+        self.weights_ = (1 - _EQUAL_SHARE) * fitted + _EQUAL_SHARE * equal
+
+        sample = _sample(labelled)
+        features = np.empty((len(sample), 0)) if sample.features is None else sample.features
+        self.feature_scale_ = _mean_and_deviation(features.astype(float), sample.sample_weight)
+        self.positions_ = self._positions(sample).copy()
+        self.cast_ = sample.present() * sample.sample_weight[:, None]
+        errors = (sample.probabilities() - _one_hot(sample)[:, None]) ** 2
+        self.errors_ = errors * self.cast_[:, :, None]
+        # One imagined half error keeps this above 0 for a voter that was always right.
+        self.overall_errors_ = (self.errors_.sum(axis=0) + 0.25) / (self.cast_.sum(0)[:, None] + 1)
+        self.strength_ = self._best_strength(sample)
+
+    def _best_strength(self, sample: Votes) -> float:
+        losses = np.zeros(len(_STRENGTHS))
+        for rows in self._runs(sample):
+            block = sample[rows]
+            merit = self._merit(block, leave_out=np.arange(len(sample))[rows])
+            for at, strength in enumerate(_STRENGTHS):
+                errors = (self._pool(block, merit**strength) - _one_hot(block)) ** 2
+                losses[at] += block.sample_weight @ errors.sum(axis=1)
+        return _STRENGTHS[np.isclose(losses, losses.min(), rtol=1e-9).argmax()]
+
+    def _support(self, block: Votes) -> Array:
+        supports = (
+            self._pool(part, self._merit(part) ** self.strength_)
+            for part in map(block.__getitem__, self._runs(block))
+        )
+        return np.concatenate(list(supports))
+
+    def _runs(self, votes: Votes) -> Iterator[slice]:
+        """Runs of items whose distances to all remembered items take little room."""
+        return block_slices(len(votes), len(self.positions_) // 8)
+
+    def _pool(self, block: Votes, factors: Array) -> Array:
+        weights = self.weights_ * factors
+        weights /= weights.sum(axis=1, keepdims=True)
+        return normalise(pools.mean(block.probabilities(), block.present(), weights))
+
+    def _merit(self, block: Votes, leave_out: Array | None = None) -> Array:
+        """Items x voters x classes: the overall error divided by the error nearby."""
+        near = _nearest(self._positions(block), self.positions_, self.neighbors, leave_out)
+        errors = np.tensordot(near, self.errors_, 1) + _IMAGINED_NEIGHBORS * self.overall_errors_
+        cast = (near @ self.cast_)[:, :, None] + _IMAGINED_NEIGHBORS
+        merit: Array = self.overall_errors_ * cast / errors
+        return merit
+
+    def _positions(self, block: Votes) -> Array:
+        mean, deviation = self.feature_scale_
+        if not len(mean):
+            return block.probabilities().reshape(len(block), self.weights_.size)
+        if block.features is None or block.features.shape[1] != len(mean):
+            raise InputError(
+                f"Local was fitted on {len(mean):,} features per item, and needs the same ones "
+                "here. Attach them with votes.with_features."
+            )
+        standard: Array = (block.features - mean) / deviation
+        return standard
+
+
+def _sample(labelled: VoteSource) -> Votes:
+    sample = labelled_sample(labelled, MOST_REMEMBERED)
+    if not len(sample):
+        raise InputError("No labelled item has both a vote and a weight. Label some that do.")
+    cells = len(sample.voters) * len(sample.classes)
+    cells += cells if sample.features is None else sample.features.shape[1]
+    return sample.sample(max(_REMEMBERED_CELLS // cells, _FEWEST_REMEMBERED))
+
+
+def _mean_and_deviation(features: Array, weight: Array) -> Array:
+    mean = weight @ features / weight.sum()
+    deviation = np.sqrt(weight @ (features - mean) ** 2 / weight.sum())
+    return np.array([mean, np.where(np.ptp(features, axis=0) > 0, deviation, 1)])
+
+
+def _one_hot(block: Votes) -> Array:
+    truth: Array = np.arange(len(block.classes)) == block.truth_codes[:, None]
+    return truth
+
+
+def _nearest(points: Array, known: Array, count: int, leave_out: Array | None) -> Array:
+    """Points x known: 1 for the `count` nearest and for any just as near, so no order matters."""
+    # Each row lacks its point's own squared length, which changes no ranking.
+    distances = np.vecdot(known, known) - 2 * points @ known.T
+    if leave_out is not None:
+        distances[np.arange(len(points)), leave_out] = np.inf
+    last = max(min(count, len(known) - (leave_out is not None)), 1) - 1
+    reach = np.partition(distances, last, axis=1)[:, last, None]
+    near: Array = (distances < reach + 1e-9 * (1 + np.abs(reach))).astype(float)
+    return near
