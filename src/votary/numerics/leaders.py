@@ -38,6 +38,15 @@ def find_leaders(scores: Array) -> Leaders:
     return Leaders(first, top, by_class.sum(axis=0, dtype=by_class.dtype), tied)
 
 
+def level_ties(scores: Array) -> Array:
+    """Make tied leaders exactly equal, so that `argmax` finds the first of them too."""
+    leaders = find_leaders(scores)
+    if not leaders.tied.any():
+        return scores
+    top = leaders.top[:, None]
+    return np.where(_reaches(scores, top), top, scores)
+
+
 def find_leaders_in_list(
     item: Array, label: Array, amount: Array, n_items: int, n_classes: int
 ) -> Leaders:

@@ -11,7 +11,7 @@ import numpy as np
 
 from votary.arrays import Array
 from votary.errors import InputError, quote_some
-from votary.numerics.leaders import find_leaders
+from votary.numerics.leaders import find_leaders, level_ties
 from votary.rules.decision import Decision, Outcome, Reason
 from votary.rules.params import HasParams
 from votary.votes import Votes, VoteSource
@@ -41,6 +41,16 @@ class Rule(HasParams, ABC):
     @property
     def reads_probabilities(self) -> bool:
         """Whether probabilities tell the rule more than the labels that they point to."""
+        return False
+
+    @property
+    def calibrates(self) -> bool:
+        """Whether the rule learns each voter's scale, so that margins and labels may join in."""
+        return False
+
+    @property
+    def reads_features(self) -> bool:
+        """Whether the items' features, where there are any, play a part."""
         return False
 
     @property
@@ -85,7 +95,7 @@ class Rule(HasParams, ABC):
         support = np.empty((len(votes), len(votes.classes)))
         start = 0
         for block in rule._blocks(votes):
-            support[start : start + len(block)] = rule._support(block)
+            support[start : start + len(block)] = level_ties(rule._support(block))
             start += len(block)
         return support
 
@@ -97,6 +107,11 @@ class Rule(HasParams, ABC):
         """
         rule, votes = self._prepare(votes, allow_missing)
         return Decision(votes.items, votes.classes, rule._outcome(votes))
+
+    def ready_for(self, voters: Array, classes: Array) -> Self:
+        """The rule, fitted if it has nothing to learn, after a check that it suits this panel."""
+        no_votes = Votes.from_codes(np.empty((0, len(voters)), dtype=np.int8), voters, classes)
+        return self._prepare(no_votes, allow_missing=False)[0]
 
     def explain(self) -> str:
         """What the rule does and what it has learned, in plain words."""

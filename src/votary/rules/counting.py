@@ -26,12 +26,24 @@ class CountingRule(Rule):
         leading = near_top(rule.support(votes))
         return np.where(leading, scores.max(axis=1, keepdims=True), scores)
 
-    def _voter_weights(self) -> Array | None:
-        """What each voter's label adds to its class. None is 1 for all."""
-        return None
+    def is_settled(self, block: Votes, unasked: Array) -> Array:
+        """Whether each item's label or rejection stands, whatever the `unasked` voters may do.
+
+        The rule is fitted, and the block holds the votes so far. `unasked` is a mask of voters.
+        """
+        weights = self.voter_weights()
+        ranked = np.sort(self._scores(block), axis=1)
+        lead = ranked[:, -1] - (ranked[:, -2] if ranked.shape[1] > 1 else 0)
+        # The slack keeps a lead that could end in a tie, or in rounding noise, open.
+        settled: Array = lead > weights[unasked].sum() + 1e-9 * (weights.sum() + abs(ranked[:, -1]))
+        return settled
+
+    def voter_weights(self) -> Array:
+        """What each voter's label adds to the score of its class, once the rule is fitted."""
+        return np.ones(len(self.voters_))
 
     def _scores(self, block: Votes) -> Array:
-        return block.tally(self._voter_weights())
+        return block.tally()
 
     def _support(self, block: Votes) -> Array:
         return normalise(self._scores(block))
@@ -48,7 +60,7 @@ class CountingRule(Rule):
         return self._settle(block, leaders, outcome)
 
     def _leaders(self, block: Votes) -> Leaders:
-        return count_leaders(block, self._voter_weights())
+        return count_leaders(block, None)
 
     def _outcome_blocks(self, votes: Votes) -> Iterator[Votes]:
         if _is_tabulated(votes):

@@ -2,6 +2,9 @@
 
 from numbers import Real
 
+import numpy as np
+
+from votary.arrays import Array
 from votary.errors import InputError, check_whole, quote
 from votary.numerics.leaders import TIE_TOLERANCE, Leaders
 from votary.rules.counting import CountingRule
@@ -32,6 +35,14 @@ class Majority(CountingRule):
     def winning_share(self) -> float:
         """The least share of the votes cast that is accepted."""
         return min(self.threshold + TIE_TOLERANCE, 1.0)
+
+    def is_settled(self, block: Votes, unasked: Array) -> Array:
+        leaders, more = self._leaders(block), np.intp(unasked.sum())
+        at_most = np.maximum(leaders.total + more, 1)
+        accepted = (leaders.top / at_most >= self.winning_share) & (leaders.total >= self.quorum)
+        rejected = ((leaders.top + more) / at_most < self.winning_share) | (at_most < self.quorum)
+        settled: Array = accepted | rejected
+        return settled
 
     def _check_params(self) -> None:
         if not (isinstance(self.threshold, Real) and 0.5 <= float(self.threshold) <= 1):

@@ -27,6 +27,10 @@ class Plurality(CountingRule):
         self.ties = ties
         self.random_state = random_state
 
+    @property
+    def reads_features(self) -> bool:
+        return self.ties == "random"
+
     def can_reject(self, n_voters: int, n_classes: int) -> bool:
         can_tie = min(n_voters, n_classes) > 1 and (n_classes > 2 or n_voters % 2 == 0)
         return self.ties == "reject" and can_tie

@@ -61,6 +61,12 @@ class Weighted(CountingRule):
         learned = f" {describe_weights(self.voters_, self.weights_)}" if self.is_fitted else ""
         return super().explain() + learned
 
+    def is_settled(self, block: Votes, unasked: Array) -> Array:
+        # While only voters of weight 0 have spoken, their plain vote stands in. Any other ends it.
+        has_weight = block.present() @ self.coefficients_ > 0
+        settled: Array = has_weight & super().is_settled(block, unasked)
+        return settled
+
     def _check_params(self) -> None:
         if not isinstance(self.weights, str):
             return
@@ -81,7 +87,7 @@ class Weighted(CountingRule):
         if self.prior:
             self.log_prior_ = np.log(normalise(labelled.total(count_classes) + 1))
 
-    def _voter_weights(self) -> Array:
+    def voter_weights(self) -> Array:
         return self.coefficients_
 
     def _weighted_tally(self, block: Votes) -> Array:
@@ -106,7 +112,7 @@ class Weighted(CountingRule):
     def _leaders(self, block: Votes) -> Leaders:
         if self._needs_table(block):
             return find_leaders(self._support(block))
-        leaders = super()._leaders(block)
+        leaders = count_leaders(block, self.coefficients_)
         # Where only voters of weight 0 voted, their plain vote stands.
         if (weightless := leaders.total == 0).any():
             leaders = leaders._replace(top=leaders.top * 1.0, total=leaders.total * 1.0)

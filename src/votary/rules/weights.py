@@ -1,6 +1,5 @@
 """Voters' weights: those that users give, and those that follow from each voter's accuracy."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,32 +9,35 @@ from votary.arrays import Array, as_weights
 from votary.errors import InputError, quote
 from votary.votes import Votes, VoteSource
 from votary.votes.names import as_names, match
-from votary.votes.tables import index_of, is_frame
+from votary.votes.tables import index_of, is_frame, values_of
 
 # Accuracies are smoothed with this many votes at chance level: Laplace's rule, for two classes.
 _IMAGINED_VOTES = 2
 
 
-def given_weights(weights: Any, voters: Array, classes: Array | None = None) -> Array:
+def given_weights(
+    weights: Any, voters: Array, classes: Array | None = None, *, what: str = "The weights"
+) -> Array:
     """A weight per voter or, where `classes` are passed, perhaps per voter and class.
 
     Each level is a sequence in order, or a dict or pandas object by name.
     """
     if is_frame(weights) and index_of(weights) is not None:
         weights = dict(weights.iterrows())
-    rows = _by_name(weights, voters, "voter")
+    rows = _by_name(weights, voters, "voter", what)
     if classes is not None and isinstance(rows, list | tuple):
-        rows = [_by_name(row, classes, "class") for row in rows]
-    given = as_weights(rows, "The weights")
+        rows = [_by_name(row, classes, "class", what) for row in rows]
+    given = as_weights(rows, what)
     if given.shape == (len(voters),) or (
         classes is not None and given.shape == (len(voters), len(classes))
     ):
         return given.copy()
-    per_class = "" if classes is None else f", or one per voter and class ({len(classes):,})"
-    raise InputError(
-        f"The weights have the shape {given.shape}. Give one per voter ({len(voters):,})"
-        f"{per_class}. Weights that differ by item go in votes.with_weights."
-    )
+    remedy = f"Give one for each of the {len(voters):,} voters"
+    if classes is not None:
+        remedy += f", or for each voter and each of the {len(classes):,} classes"
+    if given.ndim > 1:
+        remedy += ". Weights that differ by item go in votes.with_weights"
+    raise InputError(f"{what} have the shape {given.shape}. {remedy}.")
 
 
 def accuracies(labelled: VoteSource) -> Array:
@@ -76,11 +78,11 @@ def describe_weights(voters: Array, weights: Array, most: int = 10) -> str:
     return f"Weights: {named}{others}."
 
 
-def _by_name(values: Any, names: Array, kind: str) -> Any:
+def _by_name(values: Any, names: Array, kind: str, what: str) -> Any:
     if (index := index_of(values)) is None:
         return values
-    listed = list(values.values() if isinstance(values, Mapping) else values)
+    listed = list(values_of(values))
     plural = "classes" if kind == "class" else "voters"
-    remedy = f"Give a weight for each {kind} by name, or a list in their order."
-    order = match(names, as_names(index, kind), owner="The weights", kind=plural, remedy=remedy)
+    remedy = f"Give one for each {kind} by name, or a list in their order."
+    order = match(names, as_names(index, kind), owner=what, kind=plural, remedy=remedy)
     return [listed[position] for position in order]

@@ -78,7 +78,13 @@ def _read_voter(voter: Any, given: Any, classes: Any) -> tuple[Array, Array | No
         if not is_numbering(own):
             return values, own
     elif np.asarray(values_of(given)[:1], dtype=object).ndim == 1:
-        (codes,), own = encode([as_vector(values_of(given), what)], classes)
+        try:
+            (codes,), own = encode([as_vector(values_of(given), what)], classes)
+        except InputError as error:
+            raise InputError(
+                f"Voter {quote(voter)} gives one value per item, so they are read as labels. For "
+                f"probabilities, give a column for each class, as in np.c_[1 - p, p]. {error}"
+            ) from None
         one_hot = (codes[:, None] == np.arange(len(own))).astype(np.float32)
         one_hot[codes < 0] = np.nan
         return one_hot, own

@@ -25,7 +25,7 @@ def classes_with_truth(found: Array, classes: Array, *, closed: bool) -> Array:
     unknown = found[locate(found, classes) < 0]
     if not len(unknown):
         return classes
-    if closed or len(unknown) == len(found) or _shifted(found, classes):
+    if closed or len(unknown) == len(found) or _looks_like_a_slip(found, unknown, classes):
         raise InputError(
             f"The truth has {quote_some(unknown)}, but the classes of the votes are "
             f"{quote_some(classes)}. Write both the same way, use None where the truth is not "
@@ -71,12 +71,14 @@ def in_item_order(values: Any, items: Array, what: str, *, has_ids: bool) -> Any
     return np.asarray(rows)[order]
 
 
-def _shifted(found: Array, classes: Array) -> bool:
-    """Whether one side counts its classes from 0 and the other from 1, or the like."""
-    both_whole = found.dtype.kind == classes.dtype.kind == "i"
-    if not both_whole or len(found) != len(classes):
-        return False
-    return bool(len(np.unique(found - classes)) == 1)
+def _looks_like_a_slip(found: Array, unknown: Array, classes: Array) -> bool:
+    """Whether the truth's `unknown` classes are more likely another notation than new ones."""
+    if classes.dtype == object:
+        spellings = {label.strip().casefold() for label in classes}
+        return any(label.strip().casefold() in spellings for label in unknown)
+    minus_one_for_unknown = -1 in unknown and classes[0] == 0
+    counted_from_elsewhere = len(found) == len(classes) and np.ptp(found * 1 - classes) == 0
+    return bool(minus_one_for_unknown or counted_from_elsewhere)
 
 
 def _check_length(rows: Any, n_items: int, what: str, remedy: str = "") -> None:

@@ -16,7 +16,7 @@ from votary.votes.labels import parse_long, parse_table
 from votary.votes.names import as_names, locate, match, same_names
 from votary.votes.probabilities import parse_probabilities
 from votary.votes.source import VoteSource, block_slices
-from votary.votes.storage import Cast, ProbabilityTable, Storage
+from votary.votes.storage import Cast, LabelTable, ProbabilityTable, Storage
 from votary.votes.tables import Parsed, is_dask
 from votary.votes.truth import encode_truth, in_item_order, truth_in_item_order
 
@@ -104,6 +104,13 @@ class Votes(VoteSource):
         """
         parsed = parse_long(items, voters, labels, classes, repeats, missing)
         return cls.of(parsed, classes is not None)
+
+    @classmethod
+    def from_codes(
+        cls, codes: Array, voters: Array, classes: Array, items: Array | None = None
+    ) -> Votes:
+        """From items x voters of positions in the sorted `classes`, or -1. Nothing is checked."""
+        return cls.of(Parsed(LabelTable(codes, len(classes)), items, voters, classes), closed=True)
 
     @classmethod
     def of(cls, parsed: Parsed, closed: bool, truth_codes: Array | None = None) -> Votes:

@@ -1,0 +1,1 @@
+"""Asking voters one after another, and stopping once the answer cannot change."""
