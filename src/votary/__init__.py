@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 from votary import theory
 from votary.errors import InputError
 from votary.rules import (
+    Auto,
     Certified,
+    DawidSkene,
     Decision,
     Local,
     Majority,
@@ -22,13 +24,16 @@ from votary.rules import (
 from votary.votes import Votes
 
 if TYPE_CHECKING:
+    from votary.asking.poll import poll
     from votary.estimator.classifier import VotingClassifier
     from votary.files.reader import read_votes
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Auto",
     "Certified",
+    "DawidSkene",
     "Decision",
     "InputError",
     "Local",
@@ -37,14 +42,18 @@ __all__ = [
     "Rule",
     "Soft",
     "Votes",
+    "VotingClassifier",
     "Weighted",
     "load_rule",
+    "poll",
     "read_votes",
     "theory",
 ]
 
-# These need scikit-learn, DuckDB or Dask, which take far longer to import than all the rest.
+# scikit-learn and DuckDB take far longer to import than all the rest.
 _LOADED_ON_USE: dict[str, str] = {
+    "VotingClassifier": "votary.estimator.classifier",
+    "poll": "votary.asking.poll",
     "read_votes": "votary.files.reader",
 }
 

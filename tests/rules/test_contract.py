@@ -14,6 +14,9 @@ from votary import InputError, Rule, Votes, load_rule
 from votary.votes import VoteSource, source
 
 RULES = [
+    votary.Auto(),
+    votary.Auto(metric="f1"),
+    votary.DawidSkene(),
     votary.Certified(votary.Majority(), max_error=0.15),
     votary.Certified(votary.Weighted(), max_error=0.15),
     votary.Majority(),

@@ -1,7 +1,9 @@
 """Rules turn votes into a decision for each item."""
 
+from votary.rules.auto import Auto
 from votary.rules.base import Rule
 from votary.rules.certified import Certified
+from votary.rules.dawid_skene import DawidSkene
 from votary.rules.decision import Decision
 from votary.rules.local import Local
 from votary.rules.majority import Majority
@@ -11,7 +13,9 @@ from votary.rules.soft import Soft
 from votary.rules.weighted import Weighted
 
 __all__ = [
+    "Auto",
     "Certified",
+    "DawidSkene",
     "Decision",
     "Local",
     "Majority",

@@ -1,0 +1,117 @@
+"""Label votes as a linear map: look each vote up in a table, or count the votes into one.
+
+A *full* table is voters x votes x classes: what each vote adds to the score of each class.
+A *short* table has one number per voter, which is added to the class that the voter chose.
+"""
+
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.votes import Votes
+from votary.votes.storage import Cast
+
+# A bundle of voters has at most this many joint votes, and this many items for each of them.
+_MOST_JOINT_VOTES = 2048
+_ITEMS_PER_JOINT_VOTE = 16
+
+
+class Ballots:
+    """The labels in some `Votes`, laid out once for many look-ups.
+
+    >>> ballots = Ballots(Votes.from_labels([["a", "b"], ["b", None]]))
+    >>> ballots.look_up(np.array([3.0, 1.0])).tolist()
+    [[3.0, 1.0], [0.0, 3.0]]
+    """
+
+    def __init__(self, votes: Votes) -> None:
+        self.votes = votes.as_labels()
+        self.n_voters, self.n_classes = len(votes.voters), len(votes.classes)
+
+    @cached_property
+    def cast(self) -> Cast:
+        return self.votes.cast()
+
+    @cached_property
+    def weight(self) -> Array:
+        """Each item's sample weight, or 0 if it has no vote to learn from."""
+        return np.where(self.votes.silent(), 0.0, self.votes.sample_weight)
+
+    @cached_property
+    def activity(self) -> Array:
+        """The weight of the items that each voter voted on."""
+        return np.bincount(self.cast.voter, self.weight[self.cast.item], self.n_voters)
+
+    def look_up(self, table: Array) -> Array:
+        """Items x classes: the sum of what `table` holds for each vote cast."""
+        if table.ndim == 1:
+            return self.tally(table[self.cast.voter])
+        bundled, unbundle = self._factors
+        rows = table.reshape(-1, self.n_classes)
+        scores: Array = bundled @ (rows if unbundle is None else unbundle @ rows)
+        return scores
+
+    def count(self, amounts: Array, *, full: bool) -> Array:
+        """The transpose of `look_up`: items x classes of `amounts`, summed into a table."""
+        if not full:
+            item, voter, label = self.cast
+            return np.bincount(voter, amounts[item, label], self.n_voters)
+        bundled, unbundle = self._factors
+        sums = bundled.T @ amounts
+        table: Array = sums if unbundle is None else unbundle.T @ sums
+        return table.reshape(self.n_voters, self.n_classes, self.n_classes)
+
+    def tally(self, amounts: Array) -> Array:
+        """Items x classes: the sum of the `amounts`, one per vote, behind each label."""
+        cells = self.cast.item * self.n_classes + self.cast.label
+        sums = np.bincount(cells, amounts, len(self.votes) * self.n_classes)
+        return sums.reshape(-1, self.n_classes).astype(float, copy=False)
+
+    def sum_by_item(self, rows: Array) -> Array:
+        """Items x classes: the sum of `rows`, one per vote, over each item's votes."""
+        from scipy.sparse import csr_array
+
+        places = self.cast.item, np.arange(len(rows))
+        sums: Array = csr_array((np.ones(len(rows)), places), (len(self.votes), len(rows))) @ rows
+        return sums
+
+    @cached_property
+    def _factors(self) -> tuple[Any, Any]:
+        """The votes' one-hot matrix as a product, or alone.
+
+        On a full panel, a few voters at a time are bundled into one with a joint vote, which
+        divides the work on each item by the size of the bundle.
+        """
+        from scipy.sparse import csr_array
+
+        n_items, radix = len(self.votes), self.n_classes + 1
+        room = min(_MOST_JOINT_VOTES, n_items // _ITEMS_PER_JOINT_VOTE)
+        size = min(int(np.log(room + 0.5) / np.log(radix)), self.n_voters) if room else 0
+        if size < 2 or self.n_voters > 2 * self.votes.width:
+            return self.votes.indicators(), None
+        n_bundles = -(-self.n_voters // size)
+        joint = np.tile(np.arange(n_bundles, dtype=np.int32) * radix**size, (n_items, 1))
+        codes = self.votes.codes()
+        for place in range(size):
+            digits = codes[:, place::size].astype(np.int32) + 1
+            joint[:, : digits.shape[1]] += digits * radix**place
+        starts = np.arange(0, joint.size + 1, n_bundles)
+        shape = n_items, n_bundles * radix**size
+        bundled = csr_array((np.ones(joint.size), joint.ravel(), starts), shape)
+        return bundled, _unbundle(self.n_voters, self.n_classes, size)
+
+
+@lru_cache(maxsize=4)
+def _unbundle(n_voters: int, n_classes: int, size: int) -> Any:
+    """Joint votes x (voters * classes): a 1 for each vote within a bundle's joint vote."""
+    from scipy.sparse import csr_array
+
+    radix = n_classes + 1
+    voter, joint = np.ogrid[:n_voters, : radix**size]
+    label = joint // radix ** (voter % size) % radix - 1
+    rows, columns = voter // size * radix**size + joint, voter * n_classes + label
+    cast = label >= 0
+    shape = -(-n_voters // size) * radix**size, n_voters * n_classes
+    return csr_array((np.ones(cast.sum()), (rows[cast], columns[cast])), shape)

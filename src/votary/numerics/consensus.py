@@ -1,0 +1,125 @@
+"""What can be learned about voters from their agreement: Auto's work before the correction."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.numerics.ballots import Ballots
+from votary.numerics.confusions import (
+    Accuracies,
+    ConfusionMatrices,
+    VoterModel,
+    amounts_of,
+    count,
+)
+from votary.numerics.simplex import normalise, softmax
+from votary.votes.source import block_slices
+
+# Further rounds fit the voters' shared mistakes more than they fit the truth.
+_ROUNDS = 10
+# A voter's distance from the consensus is pulled toward a cautious one by this many votes,
+_DISTANCE_PRIOR = 15.0
+# and always has this share of it added, so that no voter can become the consensus.
+_DISTANCE_FLOOR = 0.15
+_HIGHEST_TEMPERATURE = 16.0
+_TEMPERATURE_CELLS = 1 << 18
+_FEWEST_FORETOLD = 100
+
+
+class Fitted(NamedTuple):
+    """A model of the voters, and the items x classes of amounts that it was counted from."""
+
+    model: VoterModel
+    amounts: Array
+
+
+def fit_confusions(ballots: Ballots, truth: Array, influence: Array, *, full: bool) -> Fitted:
+    """Dawid-Skene from the plain vote, with the items whose `truth` is not -1 held to it."""
+    posterior = plain_vote(ballots, influence)
+    first = None
+    for _ in range(_ROUNDS):
+        amounts = amounts_of(truth, posterior, ballots.weight)
+        counts = count(ballots, amounts, full=full)
+        first = first or counts
+        model: VoterModel = (
+            ConfusionMatrices(counts, first, influence)
+            if full
+            else Accuracies(counts, ballots.activity, influence)
+        )
+        posterior = softmax(ballots.look_up(model.table) + model.bias)
+    return Fitted(model, amounts)
+
+
+def plain_vote(ballots: Ballots, influence: Array) -> Array:
+    return normalise(ballots.look_up(influence))
+
+
+def held_out_scores(ballots: Ballots, fitted: Fitted, influence: Array, rows: Array) -> Array:
+    """The log posteriors of these `rows`, each as if that item had not been counted."""
+    scores = [
+        block.sum_by_item(logs * influence[block.cast.voter, None])
+        for block, logs in _held_out(ballots, fitted, rows)
+    ]
+    held_out: Array = np.concatenate(scores) + fitted.model.bias
+    return held_out
+
+
+def fit_temperature(ballots: Ballots, fitted: Fitted, influence: Array) -> float:
+    """By how much to divide the evidence, so that an item's other votes best foretell each vote.
+
+    It is 1 for independent voters, and grows as they err together.
+    """
+    from scipy.optimize import minimize_scalar
+
+    step = 1 + len(ballots.cast.item) * ballots.n_classes // _TEMPERATURE_CELLS
+    model, parts = fitted.model, []
+    for block, logs in _held_out(ballots, fitted, np.arange(0, len(ballots.votes), step)):
+        item, voter, _ = block.cast
+        # The whole of the vote is taken out, which removes its copies too.
+        others = block.sum_by_item(logs * influence[voter, None])[item] - logs
+        company = np.bincount(item, influence[voter])[item] > 1.5
+        weight = block.weight[item] * influence[voter] * company * ~model.detectors[voter]
+        parts.append((others, np.exp(logs), weight))
+    others, likelihoods, weight = map(np.concatenate, zip(*parts, strict=True))
+    if weight.sum() < _FEWEST_FORETOLD:
+        return 1.0
+    log_prior = np.log(model.class_prior)
+    others += model.bias - log_prior
+
+    def surprise(log_temperature: float) -> float:
+        posterior = softmax(others / np.exp(log_temperature) + log_prior)
+        return float(-weight @ np.log(np.einsum("vk,vk->v", posterior, likelihoods)))
+
+    bounds = 0, np.log(_HIGHEST_TEMPERATURE)
+    return float(np.exp(minimize_scalar(surprise, bounds=bounds, options={"xatol": 0.01}).x))
+
+
+def fit_closeness(ballots: Ballots, influence: Array, detectors: Array) -> tuple[Array, Array]:
+    """Weights inverse to each voter's squared distance from the weighted vote, and a head start
+    for each class, which is its share of that vote. `detectors` keep their first weights."""
+    item, voter, label = ballots.cast
+    activity, n_classes = ballots.activity, ballots.n_classes
+    shares, weights = plain_vote(ballots, influence), np.zeros(ballots.n_voters)
+    for number in range(_ROUNDS):
+        distance = np.einsum("ik,ik->i", shares, shares)[item] + 1 - 2 * shares[item, label]
+        distances = np.bincount(voter, distance * ballots.weight[item], ballots.n_voters)
+        if number == 0:
+            # Voters are nearer to a vote that they are part of than they are to the truth.
+            cautious = 4 * (1 - 1 / n_classes) * (influence @ distances) / (influence @ activity)
+            cautious += 0.01
+        distances += cautious * (_DISTANCE_PRIOR + _DISTANCE_FLOOR * activity)
+        closeness = influence * n_classes * (activity + _DISTANCE_PRIOR) / distances
+        weights = np.where(detectors & (number > 0), weights, closeness)
+        head_start = normalise(ballots.weight @ shares)
+        shares = normalise(ballots.look_up(weights) + head_start)
+    return weights, head_start
+
+
+def _held_out(ballots: Ballots, fitted: Fitted, rows: Array) -> Iterator[tuple[Ballots, Array]]:
+    """Blocks of the `rows`, each with votes x classes of held-out log likelihoods."""
+    for run in block_slices(len(rows), ballots.votes.width * ballots.n_classes):
+        block = Ballots(ballots.votes[rows[run]])
+        item, voter, label = block.cast
+        yield block, fitted.model.held_out(voter, label, fitted.amounts[rows[run]][item])

@@ -1,0 +1,194 @@
+"""Auto's model for labels, and for probabilities without truth."""
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.errors import InputError, quote_some
+from votary.numerics import consensus
+from votary.numerics.ballots import Ballots
+from votary.numerics.confusions import margins
+from votary.numerics.copies import find_influence
+from votary.numerics.correction import fit_correction, fit_records
+from votary.numerics.simplex import normalise, softmax
+from votary.rules.base import Rule
+from votary.rules.dawid_skene import describe_detectors
+from votary.rules.weights import count_classes, describe_weights
+from votary.votes import Votes, VoteSource
+
+# Spread over the classes of an opinion before its log is taken, so that none has a veto.
+DOUBT = 0.02
+# Past this many voters x classes x classes, a voter gets single numbers in place of matrices.
+MOST_CELLS = 1 << 20
+
+# How much the three opinions count without truth, and before the truth has had its say.
+_SAYS_WITHOUT_TRUTH = (0.5, 0.5, 0.0)
+_SAYS_WITH_TRUTH = (0.4, 0.3, 0.2)
+
+
+class LabelStack(Rule):
+    """Three opinions of the votes, pooled, and corrected by whatever truth there is.
+
+    With look_up as in `Ballots`, and pool the sum of the votes times a weight per voter:
+
+        confusion = softmax(look_up(confusion_table_) + confusion_bias_)
+        closeness = normalise(pool(closeness_weights_) + head_start_)
+        record    = normalise(pool(record_weights_))
+        logs      = log([confusion, closeness, record] + DOUBT / classes)
+        support   = softmax(says_ @ logs + look_up(table_) + bias_)
+
+    The first is Dawid-Skene, which knows each voter's kinds of mistake. The second trusts voters
+    near the consensus, and the third the few that were most often right. Probabilities count as
+    their labels, except in the pools if `pools_probabilities_`.
+    """
+
+    confusion_table_: Array
+    confusion_bias_: Array
+    closeness_weights_: Array
+    head_start_: Array
+    record_weights_: Array
+    says_: Array
+    table_: Array
+    bias_: Array
+    pools_probabilities_: bool
+
+    weights_: Array
+    influence_: Array
+    detectors_: Array
+    temperature_: float
+    class_counts_: Array
+    uncorrected_: Array
+
+    @property
+    def learns(self) -> bool:
+        return True
+
+    @property
+    def reads_probabilities(self) -> bool:
+        return not self.is_fitted or self.pools_probabilities_
+
+    def explain(self) -> str:
+        if not self.is_fitted:
+            return super().explain()
+        sentences = [self._describe_basis(), describe_weights(self.voters_, self.weights_)]
+        if len(copies := self.voters_[self.influence_ < 0.75]):
+            sentences.append(f"Copies or near-copies, which share a vote: {quote_some(copies)}.")
+        if self.temperature_ > 1.5:
+            sentences.append(
+                "The voters tend to err together, so their joint evidence is divided by "
+                f"{self.temperature_:.1f}."
+            )
+        sentences.append(describe_detectors(self.voters_[self.detectors_]))
+        if len(absent := self.classes_[self.uncorrected_]):
+            sentences.append(f"Classes with no truth, left uncorrected: {quote_some(absent)}.")
+        if self.confusion_table_.ndim == 1:
+            sentences.append("There are too many voters and classes for confusion matrices.")
+        return " ".join(filter(None, sentences))
+
+    def _describe_basis(self) -> str:
+        if np.count_nonzero(self.class_counts_) > 1:
+            confusion, closeness, record = normalise(self.says_)
+            return (
+                f"Learned from the voters' agreement and {self.class_counts_.sum():,} labelled "
+                f"items. The answer pools each voter's kinds of mistake ({confusion:.0%}), a vote "
+                f"weighted by closeness to the consensus ({closeness:.0%}) and the voters most "
+                f"often right ({record:.0%}), and corrects their biases."
+            )
+        why = (
+            "The truth shows only one class, which cannot tell a good voter from one that always "
+            "gives that answer, so it was left out. "
+        )
+        return why * bool(self.class_counts_.any()) + (
+            "Learned from the voters' agreement alone. A mistake that most voters share cannot be "
+            "seen that way, so the confidence may be too high; 50 labelled items help a lot."
+        )
+
+    def _fit(self, source: VoteSource) -> None:
+        votes = source.sample(len(source))
+        votes = votes[~votes.silent() & (votes.sample_weight > 0)]
+        if not len(votes):
+            raise InputError("Auto cannot learn from items with no votes. Give it some that have.")
+        ballots, truth = Ballots(votes), votes.truth_codes
+        n_voters, n_classes = ballots.n_voters, ballots.n_classes
+        full = n_voters * n_classes**2 <= MOST_CELLS
+        self.pools_probabilities_ = votes.has_probabilities
+        self.class_counts_ = np.bincount(truth[truth >= 0], minlength=n_classes)
+        self.influence_ = influence = find_influence(ballots)
+
+        fitted = consensus.fit_confusions(ballots, np.full(len(votes), -1), influence, full=full)
+        self.detectors_ = fitted.model.detectors
+        self.temperature_ = consensus.fit_temperature(ballots, fitted, influence)
+        self.closeness_weights_, self.head_start_ = consensus.fit_closeness(
+            ballots, influence, self.detectors_
+        )
+        self.record_weights_, self.says_ = influence, np.array(_SAYS_WITHOUT_TRUTH)
+        self.table_, self.bias_ = np.zeros(n_voters), np.zeros(n_classes)
+        self.uncorrected_ = np.zeros(n_classes, dtype=bool)
+        if np.count_nonzero(self.class_counts_) > 1:
+            self.uncorrected_ = _left_out_of_truth(votes, fitted.amounts)
+            fitted = consensus.fit_confusions(ballots, truth, influence, full=full)
+            self._correct(ballots, fitted, full)
+        self.confusion_table_ = fitted.model.table / self.temperature_
+        self.confusion_bias_ = fitted.model.bias / self.temperature_
+        self.weights_ = self._sum_up_weights(ballots)
+
+    def _correct(self, ballots: Ballots, fitted: consensus.Fitted, full: bool) -> None:
+        """Fit the correction to opinions that did not see the truth of the item they are about."""
+        rows = np.flatnonzero(ballots.votes.truth_codes >= 0)
+        labelled, influence = Ballots(ballots.votes[rows]), self.influence_
+        scores = consensus.held_out_scores(ballots, fitted, influence, rows)
+        self.record_weights_, record = fit_records(labelled, influence)
+        opinions = softmax(scores / self.temperature_), self._closeness(labelled.votes), record
+        self.says_, self.bias_, self.table_ = fit_correction(
+            labelled,
+            _logs(np.array(opinions)),
+            np.array(_SAYS_WITH_TRUTH),
+            influence,
+            ~self.uncorrected_,
+            full=full,
+        )
+
+    def _sum_up_weights(self, ballots: Ballots) -> Array:
+        """Each voter's share of the log odds that the votes on a typical item add up to."""
+        item, voter, label = ballots.cast
+        shape = ballots.n_voters, ballots.n_classes
+        given = np.zeros(shape)
+        np.add.at(given, (voter, label), ballots.weight[item])
+        lift = self.says_[0] * margins(self.confusion_table_, given) + margins(self.table_, given)
+        unanimous = np.log(1 + ballots.n_classes / DOUBT)
+        pools = self.closeness_weights_, self.record_weights_
+        for say, weights in zip(self.says_[1:], pools, strict=True):
+            shares = weights[voter] / np.bincount(item, weights[voter])[item]
+            total = np.bincount(voter, shares * ballots.weight[item], ballots.n_voters)
+            lift += say * unanimous * total / np.maximum(ballots.activity, 1e-300)
+        return normalise(np.abs(lift) * (ballots.activity > 0))
+
+    def _closeness(self, votes: Votes) -> Array:
+        return normalise(votes.pool(self.closeness_weights_) + self.head_start_)
+
+    def _support(self, block: Votes) -> Array:
+        ballots = Ballots(block)
+        pooled = block if self.pools_probabilities_ else ballots.votes
+        confusion = softmax(ballots.look_up(self.confusion_table_) + self.confusion_bias_)
+        scores = self.says_[0] * _logs(confusion) + self.says_[1] * _logs(self._closeness(pooled))
+        if self.says_[2]:
+            scores += self.says_[2] * _logs(normalise(pooled.pool(self.record_weights_)))
+        if self.table_.any():
+            scores += ballots.look_up(self.table_)
+        return softmax(scores + self.bias_)
+
+
+def _logs(opinion: Array) -> Array:
+    logs: Array = np.log(opinion + DOUBT / opinion.shape[-1])
+    return logs
+
+
+def _left_out_of_truth(votes: Votes, amounts: Array) -> Array:
+    """The classes that have no truth because their items were not labelled.
+
+    Their consensus is rare among the labelled items. A label such as "unsure", which is given but
+    never true, is as common there as elsewhere, and the correction should learn to overrule it.
+    """
+    labelled = votes.truth_codes >= 0
+    inside, overall = normalise(amounts[labelled].sum(axis=0)), normalise(amounts.sum(axis=0))
+    left_out: Array = (count_classes(votes.labelled()) == 0) & (inside < overall / 2)
+    return left_out

@@ -1,0 +1,153 @@
+"""The Dawid-Skene model, fitted by EM over blocks of items."""
+
+from collections.abc import Callable
+from functools import partial
+from numbers import Real
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.errors import InputError, check_whole, quote, quote_some
+from votary.numerics.ballots import Ballots
+from votary.numerics.confusions import (
+    Accuracies,
+    ConfusionMatrices,
+    Counts,
+    VoterModel,
+    amounts_of,
+    count,
+    margins,
+)
+from votary.numerics.descent import Total
+from votary.numerics.simplex import normalise, softmax
+from votary.rules.base import Rule
+from votary.rules.passes import in_memory
+from votary.rules.weights import describe_weights
+from votary.votes import Votes, VoteSource
+from votary.votes.source import GATHERED_CELLS
+
+# Past this many voters x classes x classes, a voter gets one accuracy in place of a matrix.
+MOST_CELLS = 1 << 22
+
+
+class DawidSkene(Rule):
+    """Each voter has a confusion matrix, learned from the votes and any truth there is.
+
+    With the voters independent given the true class k,
+
+        support(k) is proportional to P(k) * the product over the votes cast of P(vote | voter, k).
+
+    EM starts from the plain vote, and stops after `max_iter` iterations or when less than a
+    share `tol` of the expected counts moves; `tol=0` runs them all. Priors pull a voter with few
+    votes toward the rest of the panel. Where voters err together, the support is too sure of
+    itself: `Auto` corrects that.
+
+    After `fit`, `class_prior_` has a share per class, and `accuracies_` and `weights_` a number
+    per voter. The support is the softmax of `bias_` plus, for each vote cast,
+    `table_[voter, vote]`, the log likelihood of each class.
+
+    >>> from votary import Votes
+    >>> votes = Votes.from_labels([list("aab"), list("bba"), list("aaa"), list("bbb")] * 5)
+    >>> rule = DawidSkene().fit(votes)
+    >>> rule.decide(Votes.from_labels([["a", None, "b"]])).winners.tolist()
+    ['a']
+    """
+
+    table_: Array
+    bias_: Array
+    class_prior_: Array
+    accuracies_: Array
+    weights_: Array
+    detectors_: Array
+    n_iter_: int
+
+    def __init__(self, max_iter: int = 100, tol: float = 1e-4) -> None:
+        self.max_iter = max_iter
+        self.tol = tol
+
+    @property
+    def learns(self) -> bool:
+        return True
+
+    def explain(self) -> str:
+        if not self.is_fitted:
+            return super().explain()
+        learned = (
+            "a confusion matrix for each voter"
+            if self.table_.ndim == 3
+            else "one accuracy for each voter (confusion matrices would be too large)"
+        )
+        sentences = [
+            f"Learned {learned} in {self.n_iter_} iterations, taking the voters as independent.",
+            describe_weights(self.voters_, self.weights_),
+            describe_detectors(self.voters_[self.detectors_]),
+        ]
+        return " ".join(filter(None, sentences))
+
+    def _check_params(self) -> None:
+        check_whole("max_iter", self.max_iter, 1)
+        if not isinstance(self.tol, Real) or not self.tol >= 0:
+            raise InputError(f"tol must be a number, 0 or more, not {quote(self.tol)}.")
+
+    def _fit(self, source: VoteSource) -> None:
+        n_voters, n_classes = len(source.voters), len(source.classes)
+        full = n_voters * n_classes**2 <= MOST_CELLS
+        total, equal = _passes(source), np.ones(n_voters)
+        counts = first = Counts(*total(partial(_count_plain_vote, full)))
+        activity = first.votes.sum(axis=(1, 2)) if full else total(_activity)[0]
+        for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
+            model: VoterModel = (
+                ConfusionMatrices(counts, first, equal)
+                if full
+                else Accuracies(counts, activity, equal)
+            )
+            if self.n_iter_ == self.max_iter:
+                break
+            before, counts = counts, Counts(*total(partial(_count, model.table, model.bias)))
+            if np.abs(counts.votes - before.votes).sum() < self.tol * activity.sum():
+                break
+        self.table_, self.bias_, self.class_prior_ = model.table, model.bias, model.class_prior
+        self.accuracies_, self.detectors_ = model.accuracies, model.detectors
+        lift = margins(model.table, first.votes.sum(axis=-1))
+        self.weights_ = normalise(np.abs(lift) * (activity > 0))
+
+    def _support(self, block: Votes) -> Array:
+        return softmax(Ballots(block).look_up(self.table_) + self.bias_)
+
+
+def describe_detectors(voters: Array) -> str:
+    """A sentence on the voters that give one label or none, if there are any."""
+    sentence = f"Only ever give one label, so their silence counts too: {quote_some(voters)}."
+    return sentence if len(voters) else ""
+
+
+def _passes(source: VoteSource) -> Total:
+    """Sums over the source's ballots, which are laid out only once if they fit in memory."""
+    if isinstance(source, Votes):
+        labels = source.as_labels()
+        if len(labels) * (labels.width + len(labels.classes)) <= GATHERED_CELLS:
+            return in_memory(Ballots(labels))
+    return lambda statistic: source.total(partial(_on_ballots, statistic))
+
+
+def _on_ballots(
+    statistic: Callable[[Ballots], tuple[Array, ...]], block: Votes
+) -> tuple[Array, ...]:
+    return statistic(Ballots(block))
+
+
+def _activity(ballots: Ballots) -> tuple[Array]:
+    return (ballots.activity,)
+
+
+def _count_plain_vote(full: bool, ballots: Ballots) -> Counts:
+    return _count_as(normalise(ballots.votes.tally().astype(float, order="C")), full, ballots)
+
+
+def _count(table: Array, bias: Array, ballots: Ballots) -> Counts:
+    return _count_as(softmax(ballots.look_up(table) + bias), table.ndim == 3, ballots)
+
+
+def _count_as(posterior: Array, full: bool, ballots: Ballots) -> Counts:
+    amounts = amounts_of(ballots.votes.truth_codes, posterior, ballots.weight)
+    return count(ballots, amounts, full=full)
