@@ -25,8 +25,10 @@ from votary.votes import Votes
 
 if TYPE_CHECKING:
     from votary.asking.poll import poll
+    from votary.comparison import compare
     from votary.estimator.classifier import VotingClassifier
     from votary.files.reader import read_votes
+    from votary.votes.dask_votes import DaskVotes as DaskVotes
 
 __version__ = "0.1.0"
 
@@ -44,15 +46,19 @@ __all__ = [
     "Votes",
     "VotingClassifier",
     "Weighted",
+    "compare",
     "load_rule",
     "poll",
     "read_votes",
     "theory",
 ]
 
-# scikit-learn and DuckDB take far longer to import than all the rest.
+# scikit-learn, DuckDB and Dask take far longer to import than all the rest.
+# DaskVotes needs an extra, so `import *` leaves it out.
 _LOADED_ON_USE: dict[str, str] = {
+    "DaskVotes": "votary.votes.dask_votes",
     "VotingClassifier": "votary.estimator.classifier",
+    "compare": "votary.comparison",
     "poll": "votary.asking.poll",
     "read_votes": "votary.files.reader",
 }

@@ -78,6 +78,14 @@ class Certified(Rule):
     def reads_probabilities(self) -> bool:
         return isinstance(self.rule, Rule) and self.rule.reads_probabilities
 
+    @property
+    def calibrates(self) -> bool:
+        return isinstance(self.rule, Rule) and self.rule.calibrates
+
+    @property
+    def reads_features(self) -> bool:
+        return isinstance(self.rule, Rule) and self.rule.reads_features
+
     def can_reject(self, n_voters: int, n_classes: int) -> bool:
         return True
 

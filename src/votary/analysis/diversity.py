@@ -1,0 +1,150 @@
+"""How alike the voters are, pair by pair and as a panel."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from votary import theory
+from votary.arrays import Array
+from votary.votes import Votes
+
+# Pairs are measured among this many voters, those with most votes, and on this many shared items.
+MOST_VOTERS = 1000
+FEWEST_SHARED = 10
+_JURY_VOTES = 100_000
+
+
+@dataclass(frozen=True)
+class Diversity:
+    """Tables of voters x voters, each on the items that both voted on, and what they add up to.
+
+    What cannot be known, for want of truth or of shared items, is NaN.
+    """
+
+    voters: Array
+    shared: Array  # how many items both voted on
+    disagreement: Array  # the share on which their labels differ
+    double_fault: Array  # the share on which both are wrong
+    q: Array  # Yule's Q of being right: 0 if independent, 1 if they err together
+    correlation: Array  # of their errors
+    near_copies: list[list[Any]]
+    votes_per_item: float
+    effective_voters: float  # m / (1 + (m - 1) r), for m votes per item and mean correlation r
+    jury_accuracy: float  # how often more than half would be right, were they independent
+    majority_accuracy: float  # how often more than half are right
+
+    def mean(self, table: Array) -> float:
+        """The mean of one of the tables over all pairs, each weighted by its shared items."""
+        return _mean_of_pairs(table, self.shared)
+
+
+def measure_diversity(votes: Votes) -> Diversity:
+    """
+    >>> votes = Votes.from_labels({"a": [0, 0, 1, 1] * 5, "b": [0, 1, 0, 1] * 5})
+    >>> found = measure_diversity(votes.with_truth([0] * 20))
+    >>> [float(table[0, 1]) for table in (found.disagreement, found.double_fault, found.q)]
+    [0.5, 0.25, 0.0]
+    """
+    votes = votes[~votes.silent()]
+    cast = np.bincount(votes.cast().voter, minlength=len(votes.voters))
+    busiest = np.sort(np.argsort(-cast, kind="stable")[:MOST_VOTERS])
+    panel = votes.with_voters(votes.voters[busiest])
+    shared, agreed = count_agreements(panel)
+    disagreement = _share(shared - agreed, shared)
+    double_fault, q, correlation = _compare_errors(panel.labelled())
+    per_item = float(cast.sum() / max(len(votes), 1))
+    alike = np.clip(_mean_of_pairs(correlation, shared), 0, 1) if per_item > 1 else 0
+    return Diversity(
+        panel.voters,
+        shared,
+        disagreement,
+        double_fault,
+        q,
+        correlation,
+        _near_copies(panel.voters, shared, disagreement, correlation),
+        per_item,
+        float(per_item / (1 + (per_item - 1) * alike)),
+        *_jury(votes.labelled()),
+    )
+
+
+def count_agreements(votes: Votes) -> tuple[Array, Array]:
+    """Voters x voters: on how many items both voted, and on how many they gave the same label."""
+    item, voter, label = votes.cast()
+    present = _marks(item, voter, len(votes.voters))
+    answer = np.unique(item * len(votes.classes) + label, return_inverse=True)[1]
+    chosen = _marks(answer, voter, len(votes.voters))
+    return _together(present, present), _together(chosen, chosen)
+
+
+def _compare_errors(labelled: Votes) -> tuple[Array, Array, Array]:
+    item, voter, label = labelled.cast()
+    is_right = label == labelled.truth_codes[item]
+    right, wrong = (
+        _marks(item[kept], voter[kept], len(labelled.voters), len(labelled))
+        for kept in (is_right, ~is_right)
+    )
+    both, neither, one = _together(right, right), _together(wrong, wrong), _together(right, wrong)
+    other, shared = one.T, both + neither + one + one.T
+    excess = np.where(shared >= FEWEST_SHARED, both * neither - one * other, np.nan)
+    spread = np.sqrt((both + one) * (other + neither) * (both + other) * (one + neither))
+    with np.errstate(invalid="ignore"):
+        return _share(neither, shared), excess / (both * neither + one * other), excess / spread
+
+
+def _near_copies(
+    voters: Array, shared: Array, disagreement: Array, correlation: Array
+) -> list[list[Any]]:
+    """Sets of voters that vote on the same items, and agree by more than being right explains."""
+    from scipy.sparse.csgraph import connected_components
+
+    either = np.diag(shared)[:, None] + np.diag(shared) - shared
+    unusual = disagreement <= _mean_of_pairs(disagreement, shared) / 4
+    copies = (shared >= 0.8 * either) & (disagreement <= 0.03)
+    copies &= np.where(np.isnan(correlation), unusual, correlation >= 0.8)
+    family = connected_components(copies, directed=False)[1]
+    return [voters[family == name].tolist() for name in np.flatnonzero(np.bincount(family) > 1)]
+
+
+def _jury(labelled: Votes) -> tuple[float, float]:
+    """The jury theorem's figure for the voters present on each item, and the measured one."""
+    if not len(labelled):
+        return math.nan, math.nan
+    item, voter, label = labelled.cast()
+    right = label == labelled.truth_codes[item]
+    accuracy = np.bincount(voter, right) / np.maximum(np.bincount(voter), 1)
+    sizes = np.bincount(item)
+    ends, sample = np.cumsum(sizes), slice(None, None, 1 + len(item) // _JURY_VOTES)
+    juries = [
+        tuple(voter[end - size : end])
+        for end, size in zip(ends[sample], sizes[sample], strict=True)
+    ]
+    chances = {
+        jury: theory.majority_accuracy(len(jury), accuracy[list(jury)]) for jury in set(juries)
+    }
+    expected = np.mean([chances[jury] for jury in juries])
+    return float(expected), float(np.mean(2 * np.bincount(item, right) > sizes))
+
+
+def _marks(row: Array, voter: Array, n_voters: int, n_rows: int | None = None) -> Any:
+    """A sparse table with a 1 for each row and voter."""
+    from scipy.sparse import csr_array
+
+    shape = row.max(initial=-1) + 1 if n_rows is None else n_rows, n_voters
+    return csr_array((np.ones(len(row)), (row, voter)), shape=shape)
+
+
+def _together(first: Any, second: Any) -> Array:
+    counts: Array = (first.T @ second).toarray()
+    return counts
+
+
+def _share(part: Array, shared: Array) -> Array:
+    return np.where(shared >= FEWEST_SHARED, part / np.maximum(shared, 1), np.nan)
+
+
+def _mean_of_pairs(table: Array, shared: Array) -> float:
+    pairs = np.triu(~np.isnan(table), 1)
+    return float(np.average(table[pairs], weights=shared[pairs])) if pairs.any() else math.nan

@@ -1,0 +1,174 @@
+"""Everything that a comparison finds. Each part is worked out when it is first asked for."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from votary.analysis.baselines import best_voter, commonest_class, voter_answers
+from votary.analysis.diversity import Diversity, measure_diversity
+from votary.analysis.pruning import SmallPanel, smallest_panel
+from votary.analysis.reliability import Reliability, measure_reliability
+from votary.analysis.scores import Score, score_answers
+from votary.analysis.trial import Answers, Ballots, Trial, fit_quietly, takes_any_panel
+from votary.analysis.verdict import Verdict, no_verdict, reach_verdict
+from votary.analysis.voters import (
+    Dispute,
+    VoterFacts,
+    describe_voters,
+    find_disputes,
+    losses_without,
+)
+from votary.arrays import Array
+from votary.errors import InputError, quote_some
+from votary.rules import Rule
+from votary.votes.names import plain
+
+FEWEST_LABELS = 10
+BEST_VOTER, PLAIN_VOTE, COMMONEST_CLASS = "Best voter", "Plain vote", "Commonest class"
+
+
+class Findings:
+    """`rules` beside their voters. The verdict and its reasons are about the rule named `judged`.
+
+    `ballots` holds every item once. There is no `trial` where there is too little truth for one.
+    """
+
+    def __init__(
+        self,
+        ballots: Ballots,
+        trial: Trial | None,
+        rules: Mapping[str, Rule],
+        *,
+        judged: str,
+        plain_rule: Rule,
+        costs: Array,
+        tolerance: float,
+    ) -> None:
+        self.ballots, self.trial, self.rules, self.judged = ballots, trial, rules, judged
+        self.plain_rule, self.costs, self.tolerance = plain_rule, costs, tolerance
+        self._answers: dict[str, Answers] = {}
+        self._baselines: dict[str, Answers] = {}
+        self._chosen: list[int] = []
+        if trial is None:
+            _refuse_learners(rules)
+            return
+        for name, rule in rules.items():
+            fitted = trial.fit(rule)
+            self._answers[name] = trial.answers(fitted)
+            if name == judged:
+                self._fitted = fitted
+        plain_rules = trial.fit(plain_rule)
+        self._baselines[BEST_VOTER], self._chosen = best_voter(trial, plain_rules[0])
+        self._baselines[PLAIN_VOTE] = trial.answers(plain_rules)
+        self._baselines[COMMONEST_CLASS] = commonest_class(trial)
+
+    @property
+    def n_labelled(self) -> int:
+        """How many items have both truth and a vote."""
+        labelled = self.ballots.labels.labelled()
+        return int(np.count_nonzero(~labelled.silent() & (labelled.sample_weight > 0)))
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """The judged rule against the baselines, on all tested items, rejected ones included."""
+        if self.trial is None:
+            return no_verdict(self.judged, self.n_labelled, FEWEST_LABELS)
+        own = self._answers[self.judged]
+        gains = (self.trial.gain(own, answers) for answers in self._baselines.values())
+        name = self.judged if own.accepted.all() else f"{self.judged}, made to answer every item,"
+        return reach_verdict(self.judged, name, self.trial.metric.name, *gains)
+
+    @cached_property
+    def scores(self) -> list[Score]:
+        """The rules, the baselines and the voters, each in the order given."""
+        if (trial := self.trial) is None:
+            return []
+        own = voter_answers(trial.tested, with_support=trial.metric.of_support is not None)
+        voters = zip(self.ballots.labels.voters.tolist(), own, strict=True)
+        return [
+            *(score_answers(trial, name, "rule", said) for name, said in self._answers.items()),
+            *(
+                score_answers(trial, name, "baseline", said)
+                for name, said in self._baselines.items()
+            ),
+            *(score_answers(trial, str(name), "voter", said, at) for name, (at, said) in voters),
+        ]
+
+    @property
+    def best_voters(self) -> list[tuple[Any, int]]:
+        """Who was chosen as the best voter, and in how many folds."""
+        voters = self.ballots.labels.voters
+        return Counter(plain(voters[position]) for position in self._chosen).most_common()
+
+    @cached_property
+    def rule(self) -> Rule:
+        """The judged rule, fitted on all the items."""
+        rule = self.rules[self.judged]
+        return fit_quietly(rule, self.ballots.read_by(rule))
+
+    @cached_property
+    def agreement(self) -> dict[str, tuple[float, float]]:
+        """Each rule's coverage of all items, and how often it agrees with the judged one."""
+        decisions = {}
+        for name, rule in self.rules.items():
+            votes = self.ballots.read_by(rule)
+            decisions[name] = (
+                self.rule if name == self.judged else fit_quietly(rule, votes)
+            ).decide(votes)
+        winners = decisions[self.judged].outcome.winner
+        return {
+            name: (float(it.accepted.mean()), float(np.mean(it.outcome.winner == winners)))
+            for name, it in decisions.items()
+        }
+
+    @cached_property
+    def voters(self) -> list[VoterFacts]:
+        """Each voter's accuracy, calibration, weight, and the loss from leaving it out."""
+        losses = np.full(len(self.costs), np.nan)
+        if self.trial is not None:
+            losses = losses_without(self.trial, self._fitted, self._answers[self.judged])
+        return describe_voters(self.ballots, self.rule, losses)
+
+    @cached_property
+    def diversity(self) -> Diversity:
+        """How alike the voters are."""
+        return measure_diversity(self.ballots.labels)
+
+    @cached_property
+    def reliability(self) -> list[Reliability]:
+        """Confidence against accuracy, and error against coverage."""
+        if self.trial is None:
+            return []
+        shown = [(self.judged, self._answers[self.judged])]
+        shown.append((PLAIN_VOTE, self._baselines[PLAIN_VOTE]))
+        if self.ballots.scores.has_probabilities:
+            shown.append((BEST_VOTER, self._baselines[BEST_VOTER]))
+        truth = self.trial.truth
+        return [measure_reliability(name, it.confidence, it.winner == truth) for name, it in shown]
+
+    @cached_property
+    def disputes(self) -> list[Dispute]:
+        """The items whose truth the voters most dispute."""
+        return [] if self.trial is None else find_disputes(self.trial, self._answers[self.judged])
+
+    @cached_property
+    def panel(self) -> SmallPanel | None:
+        """The smallest or cheapest panel that is as good as the whole."""
+        rule = self.rules[self.judged]
+        if self.trial is None or not takes_any_panel(rule):
+            return None
+        whole = self._answers[self.judged]
+        return smallest_panel(
+            self.trial, self.ballots.scores, rule, whole, self.costs, self.tolerance
+        )
+
+
+def _refuse_learners(rules: Mapping[str, Rule]) -> None:
+    if learners := [name for name, rule in rules.items() if rule.needs_truth]:
+        raise InputError(
+            f"Comparing {quote_some(learners)} takes the truth of at least {FEWEST_LABELS} items. "
+            "Give more, or use rules that need none, such as Auto and Plurality."
+        )

@@ -1,0 +1,53 @@
+"""Whether confidence can be taken at its word, and what rejecting the unsure items would buy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from votary.arrays import Array
+
+_BINS = 10
+_FEWEST_IN_BIN = 20
+_POINTS = 100
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """Two curves of one rule on held-out items."""
+
+    name: str
+    calibration_error: float
+    confidence: Array  # the mean in each bin
+    accuracy: Array  # the share of that bin that is right
+    coverage: Array  # the share of the items that are at least so sure
+    error: Array  # the share of those that are wrong
+
+
+def measure_reliability(name: str, confidence: Array, right: Array) -> Reliability:
+    _, stated, measured = _bins(confidence, right)
+    # Items of equal confidence are accepted together or not at all.
+    level = np.unique(-confidence.round(9), return_inverse=True)[1]
+    accepted, errors = np.cumsum(np.bincount(level)), np.cumsum(np.bincount(level, ~right))
+    fewest = min(max(_FEWEST_IN_BIN, len(level) / _POINTS), len(level))
+    kept = np.unique(np.searchsorted(accepted, np.linspace(fewest, len(level), _POINTS)))
+    curve = accepted[kept] / len(level), errors[kept] / accepted[kept]
+    return Reliability(name, calibration_error(confidence, right), stated, measured, *curve)
+
+
+def calibration_error(confidence: Array, right: Array) -> float:
+    """The mean gap between confidence and accuracy, in up to ten bins of about equal size.
+
+    >>> round(calibration_error(np.full(4, 0.9), np.array([True, True, True, False])), 2)
+    0.15
+    """
+    sizes, stated, measured = _bins(confidence, right)
+    return float(np.average(abs(stated - measured), weights=sizes))
+
+
+def _bins(confidence: Array, right: Array) -> tuple[Array, Array, Array]:
+    n_bins = int(np.clip(len(right) // _FEWEST_IN_BIN, 1, _BINS))
+    rounded = confidence.round(9)
+    rank = np.searchsorted(np.sort(rounded), rounded)
+    bins = np.unique(rank * n_bins // len(right), return_inverse=True)[1]
+    sizes = np.bincount(bins)
+    return sizes, np.bincount(bins, confidence) / sizes, np.bincount(bins, right) / sizes

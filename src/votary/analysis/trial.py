@@ -1,0 +1,216 @@
+"""Folds of votes, and the answers that rules give to items that they have not seen."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from votary.analysis.splitting import Layout
+from votary.arrays import Array
+from votary.errors import InputError
+from votary.numerics.intervals import jackknife_margin
+from votary.numerics.metrics import METRICS, Metric, count_by_class
+from votary.rules import Rule
+from votary.rules.certified import NothingCertified
+from votary.votes import Votes
+
+
+@dataclass(frozen=True)
+class Ballots:
+    """The same votes in both forms. A model's label need not be its most probable class."""
+
+    labels: Votes
+    scores: Votes  # probabilities where the voters have them, and otherwise the labels again
+
+    def __getitem__(self, rows: Array | slice) -> Ballots:
+        labels = self.labels[rows]
+        return Ballots(labels, labels if self.scores is self.labels else self.scores[rows])
+
+    def read_by(self, rule: Rule) -> Votes:
+        return self.scores if rule.reads_probabilities else self.labels
+
+    @classmethod
+    def joined(cls, parts: Sequence[Ballots]) -> Ballots:
+        first, *rest = parts
+        labels = first.labels.followed_by([part.labels for part in rest])
+        if first.scores is first.labels:
+            return cls(labels, labels)
+        return cls(labels, first.scores.followed_by([part.scores for part in rest]))
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Votes to learn from, and labelled votes to be scored on."""
+
+    pool: Ballots  # folds share it, and copy their training rows out only while they need them
+    train_rows: Array
+    test: Ballots
+    test_rows: Array  # positions among the trial's items
+
+    @property
+    def train(self) -> Ballots:
+        return self.pool[self.train_rows]
+
+
+class Folded(NamedTuple):
+    """Items divided into folds, of which there are none if there is too little truth."""
+
+    ballots: Ballots  # every item once
+    folds: list[Fold]
+    items: Array
+    layout: Layout
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a voter or rule said about some items."""
+
+    winner: Array
+    confidence: Array
+    accepted: Array
+    support: Array | None  # kept only for a metric that reads it
+
+    def __getitem__(self, rows: Array) -> Answers:
+        return Answers(*(None if field is None else field[rows] for field in self._fields()))  # type: ignore[arg-type]
+
+    def overwritten(self, rows: Array, others: Answers) -> Answers:
+        """A copy that has the `others` at these `rows`."""
+        copy = self[np.arange(len(self.winner))]
+        for own, theirs in zip(copy._fields(), others._fields(), strict=True):
+            if own is not None:
+                own[rows] = theirs
+        return copy
+
+    @classmethod
+    def joined(cls, parts: Iterable[Answers]) -> Answers:
+        fields = zip(*(part._fields() for part in parts), strict=True)
+        return cls(*(None if field[0] is None else np.concatenate(field) for field in fields))  # type: ignore[arg-type]
+
+    def _fields(self) -> tuple[Array | None, ...]:
+        return self.winner, self.confidence, self.accepted, self.support
+
+
+class Gain(NamedTuple):
+    """How much better one set of answers is than another, with a paired 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def outcome(self) -> str:
+        return "better" if self.low > 0 else "worse" if self.high < 0 else "unclear"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The folds' test items end to end: an item appears once for each fold that tests it."""
+
+    folds: Sequence[Fold]
+    metric: Metric
+    items: Array  # the ids that `Fold.test_rows` point to
+    blocks: Array  # one per id: items in different blocks are independent
+
+    @cached_property
+    def tested(self) -> Ballots:
+        return Ballots.joined([fold.test for fold in self.folds])
+
+    @cached_property
+    def rows(self) -> Array:
+        return np.concatenate([fold.test_rows for fold in self.folds])
+
+    @cached_property
+    def fold_numbers(self) -> Array:
+        return np.repeat(np.arange(len(self.folds)), [len(fold.test_rows) for fold in self.folds])
+
+    @cached_property
+    def truth(self) -> Array:
+        return self.tested.labels.truth_codes
+
+    @cached_property
+    def weight(self) -> Array:
+        return self.tested.labels.sample_weight
+
+    @property
+    def n_items(self) -> int:
+        return len(np.unique(self.rows))
+
+    def fit(self, rule: Rule, panels: Sequence[Array] | None = None) -> list[Rule]:
+        """A copy of the rule for each fold, fitted on all voters or on that fold's panel."""
+        fitted = []
+        for number, fold in enumerate(self.folds):
+            votes = fold.pool.read_by(rule)[fold.train_rows if rule.learns else slice(0)]
+            fitted.append(fit_quietly(rule, votes.with_voters(panels[number]) if panels else votes))
+        return fitted
+
+    def answers(self, fitted: Sequence[Rule]) -> Answers:
+        """What each fold's rule says about that fold's test items."""
+        return Answers.joined(
+            self.ask(rule, fold.test.read_by(rule).with_voters(rule.voters_))
+            for rule, fold in zip(fitted, self.folds, strict=True)
+        )
+
+    def ask(self, rule: Rule, votes: Votes) -> Answers:
+        outcome = rule.decide(votes, allow_missing=True).outcome
+        support = rule.support(votes, allow_missing=True) if self.metric.of_support else None
+        return Answers(
+            outcome.winner.astype(np.intp), outcome.confidence, outcome.accepted, support
+        )
+
+    def score(self, answers: Answers, rows: Array | slice = slice(None)) -> float:
+        """The metric of `answers` to the tested items at `rows`, whether accepted or not."""
+        return self.score_against(self.truth[rows], self.weight[rows], answers)
+
+    def score_against(self, truth: Array, weight: Array, answers: Answers) -> float:
+        """NaN where the metric has no value for these items."""
+        if not weight.any():
+            return math.nan
+        if self.metric.of_counts is not None:
+            counts = count_by_class(truth, answers.winner, weight, len(self.tested.labels.classes))
+            return float(self.metric.of_counts(counts))
+        assert answers.support is not None
+        try:
+            return self.metric.score(truth, answers.support, weight)
+        except InputError:  # the metric works on all the items, so it is this part that it refuses
+            return math.nan
+
+    def advantage(self, first: Answers, second: Answers, rows: Array | None = None) -> float:
+        """How much better `first` scores: positive is better, also where the metric is a loss."""
+        if rows is None:
+            return self.metric.sign * (self.score(first) - self.score(second))
+        return self.metric.sign * (self.score(first[rows], rows) - self.score(second[rows], rows))
+
+    def gain(self, first: Answers, second: Answers) -> Gain:
+        """The advantage with its interval. An item tested several times counts as one."""
+        value = self.advantage(first, second) + 0.0
+        margin = jackknife_margin(
+            lambda kept: self.advantage(first, second, kept), self.blocks[self.rows], self._step()
+        )
+        return Gain(value, value - margin, value + margin)
+
+    def _step(self) -> float:
+        """About how far one item can move a metric of counts."""
+        if self.metric.of_counts is None:
+            return 0
+        if self.metric is METRICS["accuracy"]:
+            return 1 / self.n_items
+        shares = np.unique(self.truth, return_counts=True)[1] / len(self.truth)
+        return float(np.sqrt(np.mean(shares**-2.0)) / len(shares) / self.n_items)
+
+
+def fit_quietly(rule: Rule, votes: Votes) -> Rule:
+    """A fitted copy. That it certifies nothing will show as a coverage of 0."""
+    with warnings.catch_warnings(action="ignore", category=NothingCertified):
+        return rule.clone().fit(votes)
+
+
+def takes_any_panel(rule: Rule) -> bool:
+    """Whether the rule can be fitted on fewer voters: given weights are for one panel only."""
+    params = rule.get_params().items()
+    return all(isinstance(value, str | None) for key, value in params if key.endswith("weights"))

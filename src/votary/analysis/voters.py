@@ -1,0 +1,133 @@
+"""What each voter is worth, and the items on which the voters dispute the truth."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from votary.analysis.baselines import voter_answers
+from votary.analysis.reliability import calibration_error
+from votary.analysis.trial import Answers, Ballots, Trial, takes_any_panel
+from votary.arrays import Array
+from votary.rules import Rule
+from votary.votes.names import plain
+
+# With more voters than this, one that is left out is silenced, and the rule is not fitted again.
+MOST_REFITTED = 12
+_MOST_DISPUTED = 20
+
+
+@dataclass(frozen=True)
+class VoterFacts:
+    """What cannot be known of a voter is NaN."""
+
+    name: Any
+    votes: int
+    accuracy: float
+    agreement: float  # with the rule's winners
+    calibration_error: float  # of its probabilities
+    weight: float  # its share, in the rule fitted on all items
+    loss_without: float  # how much worse the rule scores on held-out items without this voter
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """An item whose truth may be wrong: a rule that never saw it is sure of another class."""
+
+    item: Any
+    truth: Any
+    winner: Any
+    confidence: float
+    votes_for_truth: int
+    votes_for_winner: int
+
+
+def describe_voters(ballots: Ballots, rule: Rule, losses: Array) -> list[VoterFacts]:
+    """The facts of every voter, the heaviest in the fitted `rule` first."""
+    voters, truth = ballots.labels.voters, ballots.labels.truth_codes
+    winners = rule.decide(ballots.read_by(rule)).outcome.winner
+    weights, facts = _weights(rule), []
+    for position, (rows, own) in enumerate(voter_answers(ballots, with_support=False)):
+        known = truth[rows] >= 0
+        right = (own.winner == truth[rows])[known]
+        # A voter that gave only labels claims no confidence.
+        claims = (own.confidence[known] < 1).any()
+        facts.append(
+            VoterFacts(
+                plain(voters[position]),
+                len(rows),
+                _mean(right),
+                _mean(own.winner == winners[rows]),
+                calibration_error(own.confidence[known], right) if claims else math.nan,
+                float(weights[position]),
+                float(losses[position]),
+            )
+        )
+    return sorted(facts, key=lambda fact: (-np.nan_to_num(fact.weight), -fact.votes))
+
+
+def losses_without(trial: Trial, fitted: Sequence[Rule], whole: Answers) -> Array:
+    """For each voter, how much of the held-out score of the `fitted` rules goes with it."""
+    voters = trial.tested.labels.voters
+    if len(voters) == 1:
+        return np.full(1, np.nan)
+    losses = np.zeros(len(voters))
+    for position, (rows, _) in enumerate(voter_answers(trial.tested, with_support=False)):
+        others = np.delete(voters, position)
+        if len(voters) <= MOST_REFITTED and fitted[0].learns and takes_any_panel(fitted[0]):
+            without = trial.answers(trial.fit(fitted[0], [others] * len(fitted)))
+        else:
+            without = _silenced(trial, fitted, whole, rows, others)
+        losses[position] = trial.advantage(whole, without)
+    return losses
+
+
+def find_disputes(trial: Trial, answers: Answers) -> list[Dispute]:
+    """The tested items that the rule gets wrong with most confidence."""
+    wrong = np.flatnonzero(answers.winner != trial.truth)
+    wrong = wrong[np.argsort(-answers.confidence[wrong], kind="stable")]
+    first = np.sort(np.unique(trial.rows[wrong], return_index=True)[1])
+    rows = wrong[first[:_MOST_DISPUTED]]
+    classes = trial.tested.labels.classes
+    return [
+        Dispute(
+            plain(trial.items[trial.rows[row]]),
+            plain(classes[trial.truth[row]]),
+            plain(classes[answers.winner[row]]),
+            float(answers.confidence[row]),
+            int(tally[trial.truth[row]]),
+            int(tally[answers.winner[row]]),
+        )
+        for row, tally in zip(rows, trial.tested.labels[rows].tally(), strict=True)
+    ]
+
+
+def _silenced(
+    trial: Trial, fitted: Sequence[Rule], whole: Answers, rows: Array, others: Array
+) -> Answers:
+    """The answers when only the `others` vote, which can differ only at these `rows`."""
+    folds = trial.fold_numbers[rows]
+    changed = [
+        trial.ask(rule, trial.tested.read_by(rule)[rows[folds == number]].with_voters(others))
+        for number, rule in enumerate(fitted)
+        if number in folds
+    ]
+    return whole.overwritten(rows, Answers.joined(changed)) if changed else whole
+
+
+def _weights(rule: Rule) -> Array:
+    """Each voter's share of the weight: equal, in a rule that neither has nor learns any."""
+    n_voters = len(rule.voters_)
+    if not hasattr(rule, "weights_"):
+        inner = getattr(rule, "rule_", None)
+        return (
+            _weights(inner) if inner else np.full(n_voters, np.nan if rule.learns else 1 / n_voters)
+        )
+    weights: Array = np.reshape(rule.weights_, (n_voters, -1)).sum(axis=1)
+    return weights / (weights.sum() or 1)
+
+
+def _mean(values: Array) -> float:
+    return float(values.mean()) if len(values) else math.nan

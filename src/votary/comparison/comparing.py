@@ -1,0 +1,137 @@
+"""The `compare` function."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from votary.analysis.findings import FEWEST_LABELS
+from votary.analysis.splitting import Layout, require
+from votary.analysis.trial import Ballots, Fold, Folded, Trial
+from votary.arrays import Array, as_weights
+from votary.comparison.lineup import default_rules, judged_rule, named_rules, plain_rule
+from votary.comparison.result import Comparison
+from votary.errors import InputError, quote
+from votary.numerics.metrics import as_metric, check_metric
+from votary.votes import Votes
+from votary.votes.names import as_names, match
+from votary.votes.tables import index_of, values_of
+
+
+def compare(
+    votes: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    rules: Any = None,
+    cv: Any = 5,
+    metric: Any = "accuracy",
+    groups: Any = None,
+    time: Any = None,
+    costs: Any = None,
+    tolerance: float = 0.005,
+    n_jobs: int | None = None,
+    random_state: int = 0,
+) -> Comparison:
+    """Score voters and rules on held-out items: `compare(votes, y)` or `compare(estimators, X, y)`.
+
+    With `Votes`, `y` is as in `Rule.fit`: it may be partial, None, or attached already.
+    `estimators` is a list of (name, classifier), or a dict. They are fitted `n_jobs` at a time,
+    and all rules share the fits.
+
+    - `rules`: a list of rules, or a dict by name. The verdict is about the first `Auto` among
+      them or, if there is none, the first rule.
+    - `cv`: a number of folds, a scikit-learn splitter, or a list of (train, test) positions.
+    - `metric`: "accuracy", "balanced_accuracy", "f1", "roc_auc", "log_loss", or a function of
+      the true classes as positions and the support.
+    - `groups`, `time`: a value per item. A group is never split, and no fold learns from later.
+    - `costs`: a number per voter, in order or by name, for the cheapest panel that scores within
+      `tolerance` of the whole.
+
+    >>> random = np.random.default_rng(0)
+    >>> truth = random.integers(2, size=1000)
+    >>> votes = Votes.from_labels(truth[:, None] ^ (random.random((1000, 5)) > 0.75))
+    >>> compare(votes, truth).verdict.outcome
+    'better'
+    """
+    check_metric(metric)
+    if not (isinstance(tolerance, Real) and float(tolerance) >= 0):
+        raise InputError(f"tolerance must be a number, 0 or more, not {quote(tolerance)}.")
+    given = None if rules is None else named_rules(rules)
+    if isinstance(votes, Votes):
+        if X is not None and y is not None:
+            raise InputError("Votes need no X. Call compare(votes, y).")
+        prices = _costs(costs, votes.voters)
+        votes = votes.with_truth(X if y is None else y)
+        probabilities = votes.has_probabilities
+        lineup = given or default_rules(metric, probabilities, truth=_has_enough_truth(votes))
+        folded = _fold_votes(votes, cv, groups, time, random_state)
+    elif isinstance(votes, list | tuple | Mapping) and X is not None and y is not None:
+        from votary.comparison.models import Models
+
+        models = Models(votes, X, y, n_jobs)
+        prices = _costs(costs, models.names)
+        probabilities = models.give_probabilities
+        lineup = given or default_rules(metric, probabilities, truth=True)
+        # Rules that all read labels are measured against the hard vote, which saves a prediction.
+        probabilities &= any(rule.reads_probabilities for rule in lineup.values())
+        folded = models.fold(list(lineup.values()), metric, cv, groups, time, random_state)
+    else:
+        raise InputError(
+            "Call compare(votes, y) with Votes, from Votes.from_labels or read_votes, or "
+            "compare(estimators, X, y) with a list of (name, classifier)."
+        )
+    return Comparison(
+        folded.ballots,
+        _trial(folded, metric),
+        lineup,
+        judged=judged_rule(lineup),
+        plain_rule=plain_rule(probabilities),
+        costs=prices,
+        tolerance=tolerance,
+    )
+
+
+def _scorable(votes: Votes) -> Array:
+    """The truth of the items that count, and -1 for the rest."""
+    return np.where(votes.silent() | (votes.sample_weight == 0), -1, votes.truth_codes)
+
+
+def _has_enough_truth(votes: Votes) -> bool:
+    return bool(np.count_nonzero(_scorable(votes) >= 0) >= FEWEST_LABELS)
+
+
+def _fold_votes(votes: Votes, cv: Any, groups: Any, time: Any, seed: int) -> Folded:
+    if votes.silent().all():
+        raise InputError("There are no votes to compare. Check the table.")
+    ballots = Ballots(votes.as_labels() if votes.has_probabilities else votes, votes)
+    layout = Layout.of(_scorable(votes), votes.items, groups, time, seed, has_ids=votes.has_ids)
+    if not _has_enough_truth(votes):
+        return Folded(ballots, [], votes.items, layout)
+    splits = layout.splits(cv)
+    folds = [Fold(ballots, train, ballots[test], test) for train, test in require(splits)]
+    return Folded(ballots, folds, votes.items, layout.following(splits))
+
+
+def _trial(folded: Folded, metric: Any) -> Trial | None:
+    if not folded.folds:
+        return None
+    truth, classes = folded.layout.truth, folded.ballots.labels.classes
+    scoring = as_metric(metric, truth[truth >= 0], len(classes))
+    return Trial(folded.folds, scoring, folded.items, folded.layout.blocks())
+
+
+def _costs(costs: Any, voters: Array) -> Array:
+    if costs is None:
+        return np.ones(len(voters))
+    values = as_weights(values_of(costs), "The costs")
+    if (names := index_of(costs)) is not None:
+        remedy = "Give a cost for each voter."
+        order = match(
+            voters, as_names(names, "voter"), owner="The costs", kind="voters", remedy=remedy
+        )
+        values = values[order]
+    if values.shape != voters.shape:
+        raise InputError(f"Give a cost for each of the {len(voters):,} voters, not {values.size}.")
+    return values

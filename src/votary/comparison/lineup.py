@@ -1,0 +1,48 @@
+"""Which rules take part, and under what names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from votary.errors import InputError, quote
+from votary.rules import Auto, DawidSkene, Majority, Plurality, Rule, Soft, Weighted
+
+_BY_NAME: dict[str, type[Rule]] = {"hard": Plurality, "soft": Soft, "auto": Auto}
+
+
+def default_rules(metric: Any, probabilities: bool, *, truth: bool) -> dict[str, Rule]:
+    rules: list[Rule] = [Plurality(), Majority(), Weighted()]
+    rules += [Soft(), Soft("least_squares"), Soft("log_loss")] if probabilities else [DawidSkene()]
+    usable = [rule for rule in rules if truth or not rule.needs_truth]
+    return {"Auto": Auto(None if metric == "accuracy" else metric), **named_rules(usable)}
+
+
+def named_rules(rules: Any) -> dict[str, Rule]:
+    """Unfitted copies of one rule, a list of them, or a dict by name."""
+    if isinstance(rules, Mapping):
+        named = {str(name): _as_rule(rule) for name, rule in rules.items()}
+    else:
+        listed = map(_as_rule, rules if isinstance(rules, list | tuple) else [rules])
+        named = {repr(rule).removesuffix("()"): rule for rule in listed}
+    if not named:
+        raise InputError("rules is empty. Give at least one rule, or None for the usual ones.")
+    return named
+
+
+def judged_rule(rules: Mapping[str, Rule]) -> str:
+    """The name of the rule that the verdict is about. Scores never choose it."""
+    return next((name for name, rule in rules.items() if isinstance(rule, Auto)), next(iter(rules)))
+
+
+def plain_rule(probabilities: bool) -> Rule:
+    return Soft() if probabilities else Plurality()
+
+
+def _as_rule(rule: Any) -> Rule:
+    if isinstance(rule, str) and rule in _BY_NAME:
+        return _BY_NAME[rule]()
+    if not isinstance(rule, Rule):
+        raise InputError(
+            f"{quote(rule)} is not a rule. Give one such as Auto(), or 'hard', 'soft' or 'auto'."
+        )
+    rule._check_params()
+    return rule.clone()

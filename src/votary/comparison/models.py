@@ -1,0 +1,145 @@
+"""Folds of votes from estimators, with no fit repeated and no test row seen in training."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from votary.analysis.findings import FEWEST_LABELS
+from votary.analysis.splitting import Layout, Split, require
+from votary.analysis.trial import Ballots, Fold, Folded
+from votary.errors import InputError, quote, quote_some
+from votary.estimator.named import named_voters
+from votary.estimator.rows import numeric_features
+from votary.estimator.training import Training
+from votary.estimator.voter import frozen_classifiers
+from votary.numerics.metrics import METRICS
+from votary.rules import Rule
+
+_INNER_FOLDS = 5
+# Up to this many folds, leaving out every pair takes no more fits than inner folds would.
+_MOST_PAIRED = 2 * _INNER_FOLDS + 1
+
+
+class Models:
+    """Named estimators and their data."""
+
+    def __init__(self, estimators: Any, X: Any, y: Any, n_jobs: int | None) -> None:
+        self.estimators = named_voters(estimators)
+        self.names = np.array(list(self.estimators), dtype=object)
+        if frozen := [name for name, model in self.estimators.items() if frozen_classifiers(model)]:
+            raise InputError(
+                f"{quote_some(frozen)} may have been trained on these rows, which would flatter "
+                "it. Make Votes from its predictions on new rows, and call compare(votes, y)."
+            )
+        self.training = Training(self.estimators, X, y, n_jobs=n_jobs)
+        if len(self.training.truth) < FEWEST_LABELS or len(self.training.classes) < 2:
+            raise InputError(f"Comparing takes at least {FEWEST_LABELS} rows and two classes.")
+        self.without_probabilities = [
+            name for name, model in self.estimators.items() if not hasattr(model, "predict_proba")
+        ]
+
+    @property
+    def give_probabilities(self) -> bool:
+        return not self.without_probabilities
+
+    def fold(
+        self, rules: Sequence[Rule], metric: Any, cv: Any, groups: Any, time: Any, seed: int
+    ) -> Folded:
+        """Rules that learn get votes from models that saw neither the voted nor the test rows."""
+        self._check(rules)
+        truth = self.training.truth
+        rows = np.arange(len(truth))
+        layout = Layout.of(truth, rows, groups, time, seed, has_ids=False)
+        splits = require(layout.splits(cv, self.training.X))
+        layout = layout.following(splits)
+        learn = any(rule.learns for rule in rules)
+        inner = [
+            _inner_splits(split, others, layout) if learn else _borrowed(split, others, layout)
+            for split, others in zip(splits, _siblings(splits, layout), strict=True)
+        ]
+        reads_support = callable(metric) or METRICS[metric].of_support is not None
+        cast = self._cast(
+            [*splits, *(split for some in inner for split in some)],
+            scores=reads_support or any(rule.reads_probabilities for rule in rules),
+            features=any(rule.reads_features for rule in rules),
+        )
+        folds = []
+        for split, own in zip(splits, inner, strict=True):
+            pool = Ballots.joined([cast[id(part)] for part in own])
+            folds.append(Fold(pool, np.arange(len(pool.labels)), cast[id(split)], split[1]))
+        first_tests = np.unique(np.concatenate([test for _, test in splits]), return_index=True)[1]
+        ballots = Ballots.joined([fold.test for fold in folds])[first_tests]
+        return Folded(ballots, folds, rows, layout)
+
+    def _check(self, rules: Sequence[Rule]) -> None:
+        for rule in rules:
+            if rule.reads_probabilities and not rule.calibrates and self.without_probabilities:
+                raise InputError(
+                    f"{quote(rule)} needs probabilities, and there is no predict_proba in "
+                    f"{quote_some(self.without_probabilities)}. Use Auto, or a rule on labels."
+                )
+
+    def _cast(self, splits: list[Split], *, scores: bool, features: bool) -> dict[int, Ballots]:
+        """The votes on each split's test rows, by its `id`. Equal training rows share one fit."""
+        sharing: dict[bytes, list[Split]] = {}
+        for split in splits:
+            sharing.setdefault(split[0].tobytes(), []).append(split)
+        merged = [
+            (same[0][0], np.unique(np.concatenate([test for _, test in same])))
+            for same in sharing.values()
+        ]
+        held_out = self.training.held_out(merged, labels=True, probabilities=scores)
+        table = numeric_features(self.training.X) if features else None
+        cast = {}
+        for same, (_, asked), (labels, richest) in zip(
+            sharing.values(), merged, held_out, strict=True
+        ):
+            assert labels is not None
+            richest = labels if richest is None else richest
+            richest = richest if table is None else richest.with_features(table[asked])
+            for split in same:
+                cast[id(split)] = Ballots(labels, richest)[np.searchsorted(asked, split[1])]
+        return cast
+
+
+def _siblings(splits: list[Split], layout: Layout) -> list[list[Split]]:
+    """For each split, the others of its round that test only rows which it trains on."""
+    rounds: list[list[Split]] = []
+    tested = np.ones(len(layout.truth), dtype=bool)
+    for split in splits:
+        if tested[split[1]].any():
+            rounds.append([])
+            tested[:] = False
+        rounds[-1].append(split)
+        tested[split[1]] = True
+    siblings = []
+    for same_round in rounds:
+        for train, _ in same_round:
+            trained = np.bincount(train, minlength=len(tested)) > 0
+            siblings.append([other for other in same_round if trained[other[1]].all()])
+    return siblings
+
+
+def _inner_splits(split: Split, siblings: list[Split], layout: Layout) -> list[Split]:
+    """Splits of one split's training rows.
+
+    A model that leaves out folds i and j serves both: that halves the fits, and keeps whatever
+    groups the folds were made to keep. In time order, the earlier folds serve as they are.
+    """
+    train = split[0]
+    paired = [(np.intersect1d(train, other, assume_unique=True), test) for other, test in siblings]
+    if 2 <= len(paired) < _MOST_PAIRED and all(len(rows) for rows, _ in paired):
+        return paired
+    inner = layout[train].splits(_INNER_FOLDS)
+    if not inner:
+        raise InputError(
+            "A fold trains on a single row, group or time, which leaves nothing held out to learn "
+            "the rules from. Give more of them, or use fewer folds."
+        )
+    return [(train[learn], train[test]) for learn, test in inner]
+
+
+def _borrowed(split: Split, siblings: list[Split], layout: Layout) -> list[Split]:
+    """Where only the best voter has to be chosen, the other folds' votes do it at no cost."""
+    return siblings or _inner_splits(split, siblings, layout)
