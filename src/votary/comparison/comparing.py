@@ -31,6 +31,7 @@ def compare(
     time: Any = None,
     costs: Any = None,
     tolerance: float = 0.005,
+    items: Any = None,
     n_jobs: int | None = None,
     random_state: int = 0,
 ) -> Comparison:
@@ -48,6 +49,7 @@ def compare(
     - `groups`, `time`: a value per item. A group is never split, and no fold learns from later.
     - `costs`: a number per voter, in order or by name, for the cheapest panel that scores within
       `tolerance` of the whole.
+    - `items`: names for the rows of X. By default, a pandas index or else the positions.
 
     >>> random = np.random.default_rng(0)
     >>> truth = random.integers(2, size=1000)
@@ -60,8 +62,8 @@ def compare(
         raise InputError(f"tolerance must be a number, 0 or more, not {quote(tolerance)}.")
     given = None if rules is None else named_rules(rules)
     if isinstance(votes, Votes):
-        if X is not None and y is not None:
-            raise InputError("Votes need no X. Call compare(votes, y).")
+        if items is not None or (X is not None and y is not None):
+            raise InputError("Votes need no X and no items. Call compare(votes, y).")
         prices = _costs(costs, votes.voters)
         votes = votes.with_truth(X if y is None else y)
         probabilities = votes.has_probabilities
@@ -70,7 +72,7 @@ def compare(
     elif isinstance(votes, list | tuple | Mapping) and X is not None and y is not None:
         from votary.comparison.models import Models
 
-        models = Models(votes, X, y, n_jobs)
+        models = Models(votes, X, y, items, n_jobs)
         prices = _costs(costs, models.names)
         probabilities = models.give_probabilities
         lineup = given or default_rules(metric, probabilities, truth=True)

@@ -22,7 +22,7 @@ def named_rules(rules: Any) -> dict[str, Rule]:
         named = {str(name): _as_rule(rule) for name, rule in rules.items()}
     else:
         listed = map(_as_rule, rules if isinstance(rules, list | tuple) else [rules])
-        named = {repr(rule).removesuffix("()"): rule for rule in listed}
+        named = {repr(rule).removesuffix("()").replace("(weights=", "("): rule for rule in listed}
     if not named:
         raise InputError("rules is empty. Give at least one rule, or None for the usual ones.")
     return named

@@ -15,6 +15,8 @@ from votary.estimator.training import Training
 from votary.estimator.voter import frozen_classifiers
 from votary.numerics.metrics import METRICS
 from votary.rules import Rule
+from votary.votes.names import as_vector
+from votary.votes.tables import index_of
 
 _INNER_FOLDS = 5
 # Up to this many folds, leaving out every pair takes no more fits than inner folds would.
@@ -24,7 +26,7 @@ _MOST_PAIRED = 2 * _INNER_FOLDS + 1
 class Models:
     """Named estimators and their data."""
 
-    def __init__(self, estimators: Any, X: Any, y: Any, n_jobs: int | None) -> None:
+    def __init__(self, estimators: Any, X: Any, y: Any, items: Any, n_jobs: int | None) -> None:
         self.estimators = named_voters(estimators)
         self.names = np.array(list(self.estimators), dtype=object)
         if frozen := [name for name, model in self.estimators.items() if frozen_classifiers(model)]:
@@ -35,6 +37,11 @@ class Models:
         self.training = Training(self.estimators, X, y, n_jobs=n_jobs)
         if len(self.training.truth) < FEWEST_LABELS or len(self.training.classes) < 2:
             raise InputError(f"Comparing takes at least {FEWEST_LABELS} rows and two classes.")
+        self.items = np.arange(len(self.training.truth))
+        if (names := index_of(X) if items is None else items) is not None:
+            self.items = as_vector(names, "items")
+        if len(self.items) != len(self.training.truth):
+            raise InputError(f"items must name each of the {len(self.training.truth):,} rows.")
         self.without_probabilities = [
             name for name, model in self.estimators.items() if not hasattr(model, "predict_proba")
         ]
@@ -70,7 +77,7 @@ class Models:
             folds.append(Fold(pool, np.arange(len(pool.labels)), cast[id(split)], split[1]))
         first_tests = np.unique(np.concatenate([test for _, test in splits]), return_index=True)[1]
         ballots = Ballots.joined([fold.test for fold in folds])[first_tests]
-        return Folded(ballots, folds, rows, layout)
+        return Folded(ballots, folds, self.items, layout)
 
     def _check(self, rules: Sequence[Rule]) -> None:
         for rule in rules:

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps, font_manager, rcParams
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from votary.analysis.findings import Findings
 from votary.analysis.scores import Score
+from votary.atomic import replacing
 from votary.errors import InputError, check_choice
 from votary.report.names import shortened
 from votary.report.sections import ranked
@@ -51,13 +55,21 @@ def available_plots(findings: Findings) -> list[str]:
 def size_of(findings: Findings, kind: str) -> tuple[float, float]:
     """Width and height in inches: narrow enough for a phone, and a line of text per row."""
     if kind == "scores":
-        return 5.6, 0.8 + 0.26 * len(_boxed(findings))
+        return 5.4, 0.8 + 0.28 * len(_boxed(findings))
     if kind == "weights":
-        return 5.6, 0.9 + 0.24 * min(len(findings.costs), _MOST_BARS)
-    return 5.6, 4.8 if kind == "correlation" else 3.7
+        return 5.4, 0.9 + 0.24 * min(len(findings.costs), _MOST_BARS)
+    return 5.4, 4.8 if kind == "correlation" else 3.7
 
 
-def draw_boxes(scores: Sequence[Score], metric: str, ax: Axes) -> None:
+def save_boxes(scores: Sequence[Score], metric: str, path: Path) -> None:
+    """Write a box plot as a picture, with no need of a screen."""
+    figure = Figure(figsize=(7, 1 + 0.32 * len(scores)), dpi=150, layout="constrained")
+    _draw_boxes(scores, metric, figure.subplots())
+    with replacing(path) as draft:
+        figure.savefig(draft)
+
+
+def _draw_boxes(scores: Sequence[Score], metric: str, ax: Axes) -> None:
     """A box of fold scores per row, with a dot at the overall score."""
     for row, score in enumerate(scores):
         colour = _COLOURS[score.kind]
@@ -97,7 +109,7 @@ def _scores(findings: Findings, ax: Axes) -> None:
     assert findings.trial is not None
     scores = _boxed(findings)
     ax.axvline(ranked(findings, "baseline")[0].score, color=_AMBER, linewidth=0.8, linestyle="--")
-    draw_boxes(scores, findings.trial.metric.name, ax)
+    _draw_boxes(scores, findings.trial.metric.name, ax)
 
 
 def _weights(findings: Findings, ax: Axes) -> None:
@@ -105,7 +117,7 @@ def _weights(findings: Findings, ax: Axes) -> None:
     ax.barh(range(len(facts)), np.nan_to_num([it.weight for it in facts]), 0.65, color=_BLUE)
     _label_rows(ax, shortened((it.name for it in facts), _NAME_WIDTH))
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(_percent)
     some = f" (top {len(facts)} of {len(findings.voters):,})" * (len(facts) < len(findings.voters))
     ax.set_xlabel(f"Weight in {shortened([findings.judged], 20)[0]}{some}", **_text())
     _tidy(ax, "x")
@@ -126,11 +138,11 @@ def _correlation(findings: Findings, ax: Axes) -> None:
         *[np.arange(len(shown))] * 2, cells, cmap=colours, vmin=-1 if measured else 0, vmax=1
     )
     names = shortened(found.voters[shown], _NAME_WIDTH - 2)
-    _label_rows(ax, [f"{name}  {number}" for number, name in enumerate(names, start=1)])
+    letters = ascii_uppercase[: len(shown)]
+    _label_rows(ax, [f"{name} · {letter}" for name, letter in zip(names, letters, strict=True)])
     ax.set_ylim(len(shown) - 0.5, -0.5)
-    ax.set_xticks(range(len(shown)), [str(number + 1) for number in range(len(shown))])
+    ax.set_xticks(range(len(shown)), list(letters))
     ax.tick_params(length=0, labelsize=9 if len(shown) <= 12 else 8)
-    ax.tick_params(axis="x", labelsize=9 if len(shown) <= 12 else 6.5)
     ax.spines[:].set_visible(False)
     for (row, column), value in np.ndenumerate(cells if len(shown) <= 9 else cells[:0]):
         colour = "white" if abs(value) > 0.6 else "black"
@@ -163,7 +175,7 @@ def _coverage(findings: Findings, ax: Axes) -> None:
     ax.set_ylim(0, max(ax.get_ylim()[1], 0.01))
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(_percent)
     _tidy(ax, "both")
 
 
@@ -194,6 +206,10 @@ def _tidy(ax: Axes, grid: Any) -> None:
     ax.tick_params(length=0)
     ax.grid(axis=grid, color=_FAINT)
     ax.set_axisbelow(True)
+
+
+def _percent(share: float, _: Any) -> str:
+    return f"{100 * share:.4g}%"
 
 
 def _part(coverage: float) -> str:

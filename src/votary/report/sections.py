@@ -11,6 +11,7 @@ from votary.analysis.findings import PLAIN_VOTE, Findings
 from votary.analysis.scores import Score
 from votary.analysis.verdict import describe_gain
 from votary.analysis.voters import MOST_REFITTED
+from votary.errors import quote
 from votary.report.names import shortened, visible
 
 _MOST_NAMED = 12
@@ -75,11 +76,11 @@ def _scores(findings: Findings) -> Section:
         {"Name": [it.name for it in shown], "Kind": [it.kind for it in shown]},
         {
             metric.name[0].upper() + metric.name[1:]: _numbers(it.score for it in shown),
-            "Spread": _numbers(it.spread for it in shown),
             "Coverage": [_percent(it.coverage) for it in shown],
+            "Spread": _numbers(it.spread for it in shown),
         },
     )
-    chosen = ", ".join(f"{_name(name)} in {count}" for name, count in findings.best_voters[:5])
+    chosen = ", ".join(f"{quote(str(name))} in {count}" for name, count in findings.best_voters[:5])
     plain = "the mean probability" if findings.plain_rule.reads_probabilities else "plurality"
     note = (
         f"{'Higher' if metric.higher_is_better else 'Lower'} is better. A score is over the items "
@@ -109,6 +110,8 @@ def _rules_without_truth(findings: Findings) -> Section:
 
 def _voters(findings: Findings) -> Section:
     facts, rule = findings.voters, visible(findings.judged)
+    kept = set(findings.panel.voters) if findings.panel else set()
+    too_many_to_name = _MOST_NAMED < len(kept) < len(facts)
     table = _table(
         {"Voter": [it.name for it in facts]},
         {
@@ -118,6 +121,7 @@ def _voters(findings: Findings) -> Section:
             "Calibration": _numbers(it.calibration_error for it in facts),
             "Weight": _numbers((it.weight for it in facts), ".1%"),
             "Loss without": _numbers((it.loss_without for it in facts), "+z.3f"),
+            "Keep": ["yes" if too_many_to_name and it.name in kept else "" for it in facts],
         },
     )
     notes = {
@@ -126,6 +130,7 @@ def _voters(findings: Findings) -> Section:
         "Weight": f"Weight is the voter's share in {rule}, fitted on all items.",
         "Loss without": "Loss without is how much worse the held-out score gets when the voter is "
         + ("left out." if len(facts) <= MOST_REFITTED else "silenced, with no new fit."),
+        "Keep": "Keep marks the smaller panel that is described below.",
     }
     note = " ".join(text for column, text in notes.items() if column in table.header)
     return Section("Voters", [], table, note, ("weights",))
@@ -251,10 +256,6 @@ def _percent(share: float) -> str:
 
 def _count(number: int, one: str, several: str = "") -> str:
     return f"{number:,} {one if number == 1 else several or one + 's'}"
-
-
-def _name(name: Any) -> str:
-    return shortened([name], 60)[0]
 
 
 def _names(names: Sequence[Any], separator: str) -> str:

@@ -1,0 +1,68 @@
+"""`votary compare`: which rule, and is it better than the best voter?"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from typer import Option
+
+from votary.cli import comparing
+from votary.cli.options import AsJson, Files, reads_files
+from votary.cli.terminal import progress, say
+from votary.errors import InputError, quote_some
+from votary.votes import Votes
+from votary.votes.names import as_names, locate
+
+
+@reads_files
+def compare(
+    files: Files,
+    reading: dict[str, Any],
+    report: comparing.Report = None,
+    rules: comparing.Rules = None,
+    metric: comparing.Metric = "accuracy",
+    folds: comparing.Folds = 5,
+    groups: Annotated[
+        Path | None, Option(metavar="FILE", help="Ids and their groups. No fold splits a group.")
+    ] = None,
+    time_order: Annotated[
+        bool, Option("--time-order", help="The rows are in time order: learn from earlier ones.")
+    ] = False,
+    max_error: comparing.MaxError = None,
+    costs: comparing.Costs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score voters and rules on held-out items, and say whether voting helps.
+
+    Without --truth, it shows only how the voters agree.
+    """
+    from votary import comparison
+    from votary.files.reader import open_votes
+
+    settings = comparing.settings(rules, metric, folds, max_error, costs)
+    comparing.check_report(report, [*files, reading["truth"], groups])
+    with progress("Reading"), open_votes(*files, **reading) as source:
+        votes = source.gather()
+    say(*source.notes, "")
+    if settings["costs"]:  # a voter's name may have been read as a number
+        named = {str(voter): voter for voter in votes.voters.tolist()}
+        settings["costs"] = {named.get(key, key): cost for key, cost in settings["costs"].items()}
+    if groups is not None:
+        settings["groups"] = _read_groups(groups, votes, reading["encoding"])
+    if time_order:
+        settings["time"] = np.arange(len(votes))
+    with progress("Scoring"):
+        found = comparison.compare(votes, **settings)
+    comparing.show(found, report, as_json)
+
+
+def _read_groups(path: Path, votes: Votes, encoding: str | None) -> Any:
+    from votary.files.features import read_columns
+
+    columns = list(read_columns(path, encoding).values())
+    if len(columns) != 2:
+        raise InputError(f"{path} must have two columns: the id of an item, and its group.")
+    rows = locate(votes.items.astype(str), as_names(columns[0].astype(str), "item"))
+    if len(lacking := votes.items[rows < 0]):
+        raise InputError(f"{path} has no group for {quote_some(lacking, 3)}. List every item.")
+    return columns[1][rows]

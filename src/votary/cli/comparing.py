@@ -1,0 +1,97 @@
+"""What `compare` and `evaluate` share: their options, and how they show a comparison."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from votary.cli.options import check_outputs
+from votary.cli.rule_names import RULES, named_rule
+from votary.cli.terminal import print_json, printable, progress, say
+from votary.errors import InputError, check_whole, quote
+from votary.files.options import as_texts
+from votary.numerics.metrics import METRICS, check_metric
+from votary.rules import Auto, Certified, Rule
+
+if TYPE_CHECKING:
+    from votary.comparison import Comparison
+
+Report = Annotated[
+    Path | None, Option(metavar="R.html", help="Also write the report, as one offline page.")
+]
+Rules = Annotated[
+    list[str] | None,
+    Option("--rule", metavar="NAME,...", help=f"The rules to set beside auto: {', '.join(RULES)}."),
+]
+Metric = Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(METRICS)}.")]
+Folds = Annotated[int, Option(metavar="N", help="How many folds to score on.")]
+MaxError = Annotated[
+    float | None, Option(metavar="E", help="Also score auto when certified to this error, as 0.02.")
+]
+Costs = Annotated[
+    list[str] | None,
+    Option("--cost", metavar="VOTER=COST,...", help="Each voter's cost, for the cheapest panel."),
+]
+
+
+def settings(
+    rules: list[str] | None,
+    metric: str,
+    folds: int,
+    max_error: float | None,
+    costs: list[str] | None,
+) -> dict[str, Any]:
+    """The options as keywords of `compare`, checked before any long work starts."""
+    metric = metric.lower().replace("-", "_")
+    check_metric(metric)
+    check_whole("--folds", folds, 2)
+    auto = Auto(None if metric == "accuracy" else metric)
+    chosen: dict[str, Rule] = {name: named_rule(name) for name in listed(rules)}
+    if max_error is not None:
+        chosen[f"certified to {max_error:g}"] = certified = Certified(auto, max_error)
+        certified._check_params()
+    others = {name: rule for name, rule in chosen.items() if not isinstance(rule, Auto)}
+    return {
+        "rules": {"Auto": auto, **others} if chosen else None,
+        "metric": metric,
+        "cv": folds,
+        "costs": dict(map(_cost, listed(costs))) or None,
+    }
+
+
+def check_report(report: Path | None, inputs: list[Any]) -> None:
+    from votary.comparison.result import check_report_name
+
+    if report is not None:
+        check_outputs([report], inputs)
+        check_report_name(report)
+        if not report.parent.is_dir():
+            raise InputError(f"Cannot write {report}: there is no such folder. Make it first.")
+
+
+def show(comparison: Comparison, report: Path | None, as_json: bool) -> None:
+    """The summary is these commands' result, so it goes to standard output."""
+    with progress("Finding out why"):
+        text = str(comparison)
+    if as_json:
+        print_json(comparison.to_dict())
+    else:
+        print(printable(text))
+    if report is not None:
+        comparison.save(report)
+        say(f"Wrote {report}.")
+
+
+def listed(given: list[str] | None) -> list[str]:
+    """The values of an option that may be repeated, or have commas between them."""
+    return [text for texts in given or () for text in as_texts(texts)]
+
+
+def _cost(text: str) -> tuple[str, float]:
+    name, _, cost = text.rpartition("=")
+    try:
+        return name.strip(), float(cost if name else "")
+    except ValueError:
+        raise InputError(f"--cost takes VOTER=COST, as in gpt=2.5, not {quote(text)}.") from None

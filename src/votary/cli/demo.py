@@ -1,0 +1,63 @@
+"""`votary demo`: the reference study, and then a real data set."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from votary.cli.terminal import progress
+from votary.errors import InputError
+
+
+def demo(
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FOLDER", help="Where to save the plot and report.")
+    ] = Path(),
+) -> None:
+    """Run the reference study, then compare the rules on a real data set."""
+    if not output.is_dir():
+        raise InputError(f"{output} is not a folder. Make it first, or name another.")
+    _reference_study(output / "votary-demo.png")
+    _real_data(output / "votary-demo.html")
+
+
+def _reference_study(picture: Path) -> None:
+    with progress("Running the reference study"):
+        from votary.comparison.reference import reference_scores
+        from votary.report.plots import save_boxes
+        from votary.report.text import wrap
+
+        scores = reference_scores(learned=True)
+    rows = [f"  {it.name:<15}{it.score:.3f} ({it.spread:.3f})" for it in scores]
+    introduction = (
+        "Five nearest-neighbour voters on 1,000 simulated items. Mean accuracy (and standard "
+        "deviation) over 3 x 10 folds:"
+    )
+    caveat = (
+        "Those weights are the log-odds of the accuracies above, so they come from the folds that "
+        "score them. With weights learned inside each fold:"
+    )
+    print("The reference study", "===================", wrap(introduction), *rows[:9], sep="\n")
+    print(wrap(caveat), *rows[9:], sep="\n")
+    save_boxes(scores, "accuracy", picture)
+    print(f"Saved the box plot as {picture}.\n", flush=True)
+
+
+def _real_data(report: Path) -> None:
+    from sklearn.datasets import load_breast_cancer
+
+    from votary.comparison import compare
+    from votary.comparison.features import as_features
+    from votary.comparison.pool import default_pool
+    from votary.report.sections import sections
+    from votary.report.text import render_section, render_verdict
+
+    with progress("Training six kinds of model"):
+        data = load_breast_cancer()
+        features = as_features(dict(zip(data.feature_names, data.data.T, strict=True)))
+        found = compare(default_pool(features), features.table, data.target_names[data.target])
+        found.save(report)
+    title = "Six kinds of model on the Wisconsin breast cancer data"
+    print(title, "=" * len(title), render_verdict(found), sep="\n", end="\n\n")
+    print(render_section(sections(found)[0]))
+    print(f"\nSaved the full report, with the reasons, as {report}.")

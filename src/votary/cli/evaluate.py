@@ -1,0 +1,124 @@
+"""`votary evaluate`: does voting help on this table of features?"""
+
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Argument, Option
+
+from votary.arrays import Array
+from votary.cli import comparing
+from votary.cli.options import AsJson
+from votary.cli.terminal import progress, say
+from votary.errors import InputError, check_whole, quote, quote_some
+from votary.votes.names import is_blank
+
+_MOST_CLASSES = 100
+# With fewer rows, starting processes takes longer than it saves.
+_ROWS_WORTH_PROCESSES = 1000
+
+
+def evaluate(
+    data: Annotated[
+        Path, Argument(help="A table with a row per item: CSV, Parquet, JSON Lines or xlsx.")
+    ],
+    target: Annotated[str, Option(metavar="COLUMN", help="The column of classes to predict.")],
+    report: comparing.Report = None,
+    drop: Annotated[
+        list[str] | None, Option(metavar="COLUMN,...", help="Columns not to learn from.")
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Keep rows with equal values in one fold.")
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Learn only from earlier numbers or dates.")
+    ] = None,
+    rules: comparing.Rules = None,
+    metric: comparing.Metric = "accuracy",
+    folds: comparing.Folds = 5,
+    max_error: comparing.MaxError = None,
+    costs: comparing.Costs = None,
+    max_rows: Annotated[
+        int, Option(metavar="N", help="Use a random sample of a table with more rows.")
+    ] = 20_000,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The encoding of a text file, if it is not UTF-8.")
+    ] = None,
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet to read, in a workbook.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train six kinds of model on a table, and say whether voting among them helps."""
+    from votary.comparison import compare
+    from votary.comparison.features import as_features, as_times
+    from votary.comparison.pool import default_pool
+    from votary.files.features import read_columns
+
+    settings = comparing.settings(rules, metric, folds, max_error, costs)
+    check_whole("--max-rows", max_rows, 10)
+    comparing.check_report(report, [data])
+    columns = read_columns(data, encoding, sheet)
+    set_aside = [name for name in (target, group, time, *comparing.listed(drop)) if name]
+    if unknown := [name for name in (target, *set_aside) if name not in columns]:
+        raise InputError(
+            f"{data} has no column {quote(unknown[0])}. It has {quote_some(columns, 20)}."
+        )
+    rows = _usable_rows(columns[target], max_rows)
+    y = _classes(target, columns[target][rows])
+    features = as_features({n: values for n, values in columns.items() if n not in set_aside}, rows)
+    say(
+        f"Learning {quote(target)} ({quote_some(np.unique(y), 10)}) from {len(rows):,} rows. "
+        f"Columns of numbers: {len(features.numbers)}, of categories: {len(features.categories)}, "
+        f"of text: {len(features.texts)}.",
+        *(f"Left out {quote(name)}: it is {why}." for name, why in features.left_out.items()),
+        "",
+    )
+    with progress("Training"), warnings.catch_warnings():
+        # Nothing that the models warn of is the user's to mend, and their scores tell the rest.
+        warnings.filterwarnings("ignore", module="sklearn")
+        found = compare(
+            default_pool(features),
+            features.table,
+            y,
+            groups=columns[group][rows] if group else None,
+            time=as_times(time, columns[time][rows]) if time else None,
+            items=rows + 1,
+            n_jobs=-1 if len(rows) >= _ROWS_WORTH_PROCESSES else None,
+            **settings,
+        )
+    comparing.show(found, report, as_json)
+
+
+def _usable_rows(target: Array, max_rows: int) -> Array:
+    rows = np.flatnonzero([not is_blank(label) for label in target.tolist()])
+    if len(rows) < len(target):
+        say(f"Rows left out because they have no target: {len(target) - len(rows):,}.")
+    if len(rows) > max_rows:
+        say(f"Using a random {max_rows:,} of the {len(rows):,} rows. For more, pass --max-rows.")
+        rows = np.sort(np.random.default_rng(0).choice(rows, max_rows, replace=False))
+    return rows
+
+
+def _classes(name: str, labels: Array) -> Array:
+    from votary.files.cells import fold
+
+    distinct = np.unique(labels).tolist()
+    has_fractions = labels.dtype.kind == "f" and bool((labels % 1).any())
+    if has_fractions or not 2 <= len(distinct) <= min(_MOST_CLASSES, len(labels) / 2):
+        raise InputError(
+            f"The target {quote(name)} has {len(distinct):,} distinct values in {len(labels):,} "
+            f"rows. It must hold 2 to {_MOST_CLASSES} classes, as text or whole numbers, with "
+            "several rows of each: votary does no regression."
+        )
+    if labels.dtype.kind != "O":
+        return labels.astype(np.int64)
+    spelled: dict[str, str] = {}
+    for label in distinct:
+        if (other := spelled.setdefault(fold(label), label)) != label:
+            raise InputError(
+                f"The target has both {quote(other)} and {quote(label)}. Write one class one way, "
+                "or give two classes names that differ more."
+            )
+    return labels
