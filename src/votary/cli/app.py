@@ -1,21 +1,25 @@
 """The `votary` program: its commands, and how a run ends."""
 
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from votary import __version__
+from votary.cli.apply import apply
+from votary.cli.combine import combine
+from votary.cli.compare import compare
+from votary.cli.demo import demo
+from votary.cli.evaluate import evaluate
 from votary.cli.terminal import say
 from votary.errors import InputError
 
-# Each is a function in the module of the same name, which imports what is slow only when it runs.
-_COMMANDS = ("combine", "apply", "compare", "evaluate", "demo")
+# The core's messages name options as Python does.
+_PYTHON_OPTION = re.compile(r"(?<= )(classes|logits|missing|voters)=(?=[ .,])")
 
 app = typer.Typer(
     add_completion=False,
@@ -51,9 +55,9 @@ def votary(
     """
 
 
-for _name in _COMMANDS:
-    if find_spec(f"votary.cli.{_name}"):
-        app.command()(getattr(import_module(f"votary.cli.{_name}"), _name))
+# A command imports what is slow only when it runs.
+for _command in (combine, apply, compare, evaluate, demo):
+    app.command()(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -63,7 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="votary")
     except InputError as error:
-        say(str(error))
+        say(_PYTHON_OPTION.sub(r"--\1", str(error)))
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

@@ -29,13 +29,14 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "id": (_LIST, "COLUMN,...", "The column or columns that name an item."),
     "voters": (_LIST, "NAME,...", "The voters to use. The rest are left out."),
     "voter_column": (_TEXT, "COLUMN", "With a row per vote: the column that names the voter."),
-    "label_column": (_TEXT, "COLUMN", "With a row per vote or a file per voter: the vote."),
+    "label_column": (_LIST, "COLUMN,...", "With a row per vote or a file per voter: the vote."),
     "classes": (_LIST, "LABEL,...", "Every class. Names columns of probabilities, in order."),
     "positive": (_TEXT, "LABEL", "The class whose probability a single score is."),
     "missing": (_LIST, "TEXT,...", "What stands for no vote, besides an empty cell."),
     "repeats": (_TEXT, "first|last", "Which vote counts if a voter changed its vote."),
     "allow_missing": (bool, None, "Treat ids or voters that are absent as votes not cast."),
     "logits": (bool, None, "The scores are logits or margins, not probabilities."),
+    "header": (bool | None, None, "Whether the first row names the columns, if that is unclear."),
     "encoding": (_TEXT, "NAME", "The encoding of text files, if it is not UTF-8."),
     "sheet": (_TEXT, "NAME", "The sheet to read, in a workbook that has several."),
 }
@@ -61,6 +62,10 @@ def check_outputs(outputs: list[Any], inputs: list[Any]) -> None:
     read = [Path(name) for given in inputs if given for name in (given, str(given).split("=")[-1])]
     written = [Path(path).resolve() for path in outputs if path]
     for path in written:
+        if not path.parent.is_dir():
+            raise InputError(
+                f"Cannot write {path.name}: there is no folder {path.parent}. Make it."
+            )
         if path.exists() and any(other.exists() and path.samefile(other) for other in read):
             raise InputError(f"{path.name} is one of the inputs. Write to another file.")
         if written.count(path) > 1:
@@ -68,7 +73,9 @@ def check_outputs(outputs: list[Any], inputs: list[Any]) -> None:
 
 
 def _parameter(name: str, kind: Any, metavar: str | None, text: str) -> inspect.Parameter:
-    option = Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+    flag = f"--{name.replace('_', '-')}"
+    flag += f"/--no-{name}" if kind == bool | None else ""
+    option = Option(flag, metavar=metavar, help=text, show_default=False)
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,

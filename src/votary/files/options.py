@@ -5,33 +5,39 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from votary.errors import check_choice
+
 PathLike: TypeAlias = str | os.PathLike[str]
 
-_LISTS = ("id", "voters", "classes", "missing")
+_LISTS = ("id", "voters", "label_column", "classes", "missing")
+_NAMES = ("voter_column", "truth_column", "positive")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """What the files do not say themselves. `read_votes` documents each option."""
 
-    id: Any = ()
-    voters: Any = ()
+    id: tuple[str, ...] = ()
+    voters: tuple[str, ...] = ()
     voter_column: str | None = None
-    label_column: str | None = None
+    label_column: tuple[str, ...] = ()
     truth: PathLike | None = None
     truth_column: str | None = None
-    classes: Any = ()
-    positive: Any = None
-    missing: Any = ()
+    classes: tuple[str, ...] = ()
+    positive: str | None = None
+    missing: tuple[str, ...] = ()
     repeats: str | None = None
     allow_missing: bool = False
     logits: bool = False
+    header: bool | None = None
     encoding: str | None = None
     sheet: str | None = None
 
     def __post_init__(self) -> None:
-        for name in _LISTS:
-            object.__setattr__(self, name, as_texts(getattr(self, name)))
+        check_choice("repeats", self.repeats, (None, "first", "last"))
+        given = vars(self)
+        given.update({name: as_texts(given[name]) for name in _LISTS})
+        given.update({name: str(given[name]) for name in _NAMES if given[name] is not None})
 
 
 def as_texts(given: Any) -> tuple[str, ...]:

@@ -1,0 +1,90 @@
+"""Who used which spelling how often, and the classes that follow from that."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from votary.errors import InputError, quote, quote_some
+from votary.files.cells import tidy
+from votary.files.labels import Usage, Vocabulary, build_vocabulary, typed
+from votary.files.options import ReadOptions
+from votary.files.scores import both_classes
+from votary.files.store import Stored
+from votary.files.table import Column
+from votary.files.workspace import Workspace
+
+# With fewer votes and fewer labels than these, a voter may stand alone by chance.
+_TELLING_VOTES, _TELLING_LABELS = 5, 3
+
+
+def find_classes(
+    workspace: Workspace, files: Sequence[Stored], options: ReadOptions, declared: Sequence[Any]
+) -> Vocabulary:
+    voters, headers, guessed = [], [], []
+    truth = Usage("The truth", Counter())
+    for file in files:
+        layout, used = file.layout, _label_usage(workspace, file)
+        voters += used
+        guessed += [] if layout.voter or layout.chosen else used
+        headers += [Usage(file.name, Counter(b.classes)) for b in layout.ballots if b.classes]
+        for counts in _count(workspace, file, [layout.truth] if layout.truth else []):
+            truth.counts.update(counts)
+    vocabulary = build_vocabulary(voters, truth, headers, declared, options.missing)
+    if not declared:
+        telling = [usage for usage in guessed if _is_telling(usage, vocabulary)]
+        _refuse_strangers(vocabulary, telling + headers, [*voters, *headers, truth])
+    if len(vocabulary.classes) < 2 and any(file.layout.has_scores for file in files):
+        pair = typed(both_classes(vocabulary.texts, options.positive))
+        vocabulary = build_vocabulary(voters, truth, headers, pair, options.missing)
+    if not len(vocabulary.classes):
+        raise InputError(f"{files[0].name} holds no vote at all. Check the file, and --missing.")
+    return vocabulary
+
+
+def _label_usage(workspace: Workspace, file: Stored) -> list[Usage]:
+    """The spellings of each voter in `file` that gives labels."""
+    layout = file.layout
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    if layout.voter is None:
+        pairs = zip(file.voters, layout.ballots, strict=True)
+        columns = {name: ballot.columns[0] for name, ballot in pairs if ballot.kind == "label"}
+        counts = dict(zip(columns, _count(workspace, file, list(columns.values())), strict=True))
+    elif layout.ballots[0].kind == "label":
+        voter, label = layout.voter.sql, layout.ballots[0].columns[0].sql
+        names = [tidy(spelling) for spelling in file.spellings]
+        query = f"SELECT {voter}, {label}, count(*) FROM {file.table} GROUP BY ALL ORDER BY ALL"
+        for voter_code, label_code, n_votes in workspace.rows(query):
+            counts[names[voter_code]][file.spellings[label_code]] += n_votes
+    return [
+        Usage(f"Voter {quote(v)} in {file.name}", counts[v]) for v in file.voters if v in counts
+    ]
+
+
+def _count(workspace: Workspace, file: Stored, columns: Sequence[Column]) -> list[Counter[str]]:
+    """How often each of the coded `columns` has each spelling."""
+    if not columns:
+        return []
+    histograms = ", ".join(f"histogram({column.sql})" for column in columns)
+    (found,) = workspace.rows(f"SELECT {histograms} FROM {file.table}")
+    return [Counter({file.spellings[code]: n for code, n in own.items()}) for own in found]
+
+
+def _is_telling(usage: Usage, vocabulary: Vocabulary) -> bool:
+    votes = [n for spelling, n in usage.counts.items() if spelling in vocabulary.codes]
+    return sum(votes) >= _TELLING_VOTES or len(votes) >= _TELLING_LABELS
+
+
+def _refuse_strangers(
+    vocabulary: Vocabulary, suspects: Sequence[Usage], everyone: Sequence[Usage]
+) -> None:
+    """A column that shares no label with any other holds something else, or another coding."""
+    users = Counter(code for usage in everyone for code in vocabulary.used_by(usage))
+    for usage in suspects:
+        codes = vocabulary.used_by(usage)
+        if len(codes) < len(users) and all(users[code] == 1 for code in codes):
+            labels = [vocabulary.texts[code] for code in sorted(codes)]
+            raise InputError(
+                f"{usage.owner} has {quote_some(labels)}, and no other voter has any of them. "
+                "Write its labels as the others do, leave it out by naming the voters with "
+                "--voters, or list every class with --classes."
+            )

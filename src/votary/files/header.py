@@ -1,0 +1,112 @@
+"""Where a table starts and ends in a sheet that people have added to: titles, units, totals."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+from votary.files.cells import fold, is_number, says_something
+from votary.files.table import Column
+from votary.files.words import names_a_role, words
+
+Row: TypeAlias = Sequence[str]
+
+_TITLE_ROWS = 30
+_TOTAL = re.compile(r"((grand|sub) ?)?totals?|gesamt|summe|\u5408\u8ba1|\u603b\u8ba1")
+_STATISTIC = re.compile(r"sum|count|mean|average|avg|accuracy|overall")
+_UNIT = re.compile(r"[(\[].*[)\]]|units?|text|string|label|class|category|%|-|", re.IGNORECASE)
+
+
+class Top(NamedTuple):
+    """The top of a table. Rows count from 0."""
+
+    header: int | None
+    units: int | None
+    first: int  # the first row of data
+    width: int
+
+
+def find_top(rows: Sequence[Row], has_header: bool | None) -> Top:
+    """Find the header among the first `rows` of a file, none of which is blank."""
+    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    start = _first_full_row(rows, width)
+    below = _columns(rows[start + 1 :], width)
+    if not (_is_header(rows[start], below) if has_header is None else has_header):
+        fitting = (at for at, row in enumerate(rows) if len(row) == width and any(row[1:]))
+        return Top(None, None, min(next(fitting, 0), start), width)
+    header = rows[start]
+    named = max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=1)
+    width = min(len(header), max(named, width))
+    if len(rows) > start + 2 and _is_units(rows[start + 1], _columns(rows[start + 2 :], width)):
+        return Top(start, start + 1, start + 2, width)
+    return Top(start, None, start + 1, width)
+
+
+def is_totals(row: Row, above: str) -> bool:
+    """Whether a last `row` sums up the text `above` it, in which its word is no id or label."""
+    text = [cell.strip() for cell in row if says_something(cell) and not is_number(cell)]
+    if not text or re.search(rf"(?<![\w ]){re.escape(text[0])}(?![\w ])", above):
+        return False
+    leads, alone, word = row[0].strip() == text[0], len(text) == 1, words(text[0])
+    if _TOTAL.fullmatch(word):
+        return leads or alone
+    return leads and alone and len(row) > 1 and bool(_STATISTIC.fullmatch(word))
+
+
+def _first_full_row(rows: Sequence[Row], width: int) -> int:
+    """The first row that names a column's role, or else the first that fills the columns in use."""
+    seen = Counter(cell for row in rows for cell in row)
+    used = {at for row in rows if len(row) == width for at in _filled(row)} - {0}
+    for at, row in enumerate(rows[:_TITLE_ROWS]):
+        if any(seen[cell] == 1 and names_a_role(cell) for cell in row):
+            if len(_filled(row) & used) >= 0.75 * len(used) and len(row) >= min(width, 2):
+                return at
+        elif any(is_number(cell) for cell in row) and used <= _filled(row) and len(row) == width:
+            break
+    full = (at for at, row in enumerate(rows[:_TITLE_ROWS]) if used <= _filled(row))
+    return next(full, 0)
+
+
+def _is_header(row: Row, below: Sequence[Column]) -> bool:
+    """Whether the cells of `row` are names, as opposed to more of what is `below` them."""
+    labels = {label for column in below if not column.has_fractions for label in column.labels}
+    pairs = [pair for pair in zip(row, below, strict=False) if says_something(pair[0])]
+    if any(names_a_role(cell) and fold(cell) not in labels for cell, _ in pairs):
+        return True
+    if any(column.is_numeric and not is_number(cell) for cell, column in pairs):
+        return True
+    # Whole numbers name classes above probabilities, and voters if they count past the labels.
+    over_scores = [cell.strip() for cell, column in pairs if column.has_fractions]
+    if over_scores and len(set(over_scores)) == len(over_scores):
+        whole = all(cell.lstrip("-").isdecimal() for cell in over_scores)
+        classes = len(over_scores) > 1 and (len(over_scores) == len(row) or not is_number(row[0]))
+        if whole and (classes or list(row) == ["0"] or not row[0]):
+            return True
+    numbered = [cell for cell, _ in pairs] == [str(n) for n in range(len(pairs))]
+    if numbered and (not row[0] or (len(row) > 2 and row[-1] not in labels)):
+        return True
+    return not any(
+        fold(cell) in labels or (is_number(cell) and column.is_numeric) for cell, column in pairs
+    )
+
+
+def _is_units(row: Row, below: Sequence[Column]) -> bool:
+    """Whether the row under the header describes the columns, and is no item."""
+    cells = [cell.strip() for cell in row]
+    if not any(map(says_something, cells)) or any(map(is_number, cells)):
+        return False
+    if any(fold(cell) in column.labels for cell in cells for column in below):
+        return False
+    over_numbers = any(
+        column.is_numeric and says_something(cell)
+        for cell, column in zip(cells, below, strict=False)
+    )
+    return all(map(_UNIT.fullmatch, cells)) or (over_numbers and not re.search(r"\d", cells[0]))
+
+
+def _columns(rows: Sequence[Row], width: int) -> list[Column]:
+    return [Column(at, "", [row[at] for row in rows if len(row) > at]) for at in range(width)]
+
+
+def _filled(row: Row) -> set[int]:
+    return {at for at, cell in enumerate(row) if cell.strip()}

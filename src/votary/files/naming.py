@@ -1,0 +1,118 @@
+"""Voters' names, from columns or from files, and how they match those of a saved rule."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from votary.errors import InputError, quote, quote_some
+from votary.files.layout import Layout
+from votary.files.options import PathLike
+from votary.files.words import LABEL, PREDICTION, STAGE, TRUTH, words
+
+_EXTENSIONS = re.compile(r"(\.[A-Za-z]\w{1,6})?(\.gz)?$")
+_HOW_TO_NAME = "Name each file's voter as NAME=FILE, such as xgb=test_1.csv."
+
+
+def split_name(given: PathLike) -> tuple[str | None, PathLike]:
+    """The voter and the file in "NAME=FILE". A file that has such a name itself comes first."""
+    name, equals, path = str(given).partition("=")
+    if isinstance(given, str) and name and equals and not Path(given).exists():
+        return name, path
+    return None, given
+
+
+def name_voters(
+    layouts: Sequence[Layout], given: Sequence[str | None], expected: Sequence[str]
+) -> list[list[str]]:
+    """A name for each ballot of each file that does not name its voters row by row."""
+    names = [[] if layout.voter else [b.title for b in layout.ballots] for layout in layouts]
+    for layout, name, own in zip(layouts, given, names, strict=True):
+        if name and len(own) != 1:
+            raise InputError(f"{layout.table.name} has several voters. Give it without {name}=.")
+        own[:] = [name] if name else _as_expected(own, expected)
+    lone = [at for at, own in enumerate(names) if len(own) == 1 and not given[at]]
+    if lone:
+        chosen = _name_lone_voters([layouts[at] for at in lone], expected)
+        for at, name in zip(lone, chosen, strict=True):
+            names[at] = [name]
+    _refuse_repeats(layouts, names)
+    return names
+
+
+def _as_expected(names: Sequence[str], expected: Sequence[str]) -> list[str]:
+    """Each name as a saved rule has it, if just one of the rule's voters differs only in stage."""
+    keys = Counter(words(_without_stage(voter)) for voter in expected)
+    by_key = {key: voter for voter in expected if keys[key := words(_without_stage(voter))] == 1}
+    by_key.pop("", None)
+    exact = set(expected)
+    return [n if n in exact else by_key.get(words(_without_stage(n)), n) for n in names]
+
+
+def _name_lone_voters(layouts: Sequence[Layout], expected: Sequence[str]) -> list[str]:
+    """For files of one voter each: the first way of naming them that tells them apart."""
+    paths = [Path(layout.table.name).absolute() for layout in layouts]
+    stems = [_EXTENSIONS.sub("", path.name, count=1) for path in paths]
+    short = [_without_stage(stem) for stem in stems]
+    folders = [f"{path.parent.name}/{s}".rstrip("/") for path, s in zip(paths, short, strict=True)]
+    ways = [list(map(_column_name, layouts)), short, folders, stems, _without_shared(short)]
+    if len(layouts) == 1:
+        ways.insert(2, stems)
+    elif len(set(stems)) == len(stems) and len({path.parent for path in paths}) == 1:
+        ways.remove(folders)
+    usable = [way for way in ways if all(way) and len(set(way)) == len(way)]
+    if not usable:
+        files = quote_some([layout.table.name for layout in layouts])
+        raise InputError(f"The files {files} do not tell their voters apart. {_HOW_TO_NAME}")
+    if not expected:
+        return usable[0]
+    for way in usable:
+        matched = _as_expected(way, expected)
+        if len(set(matched) & set(expected)) == len(matched):
+            return matched
+    strangers = [name for name in _as_expected(usable[0], expected) if name not in expected]
+    raise InputError(
+        f"The rule was fitted on the voters {quote_some(expected)}, and cannot tell who "
+        f"{quote_some(strangers or usable[0])} would be. {_HOW_TO_NAME}"
+    )
+
+
+def _column_name(layout: Layout) -> str:
+    """The voter's name in the header, or "" if that only says what kind of column it is."""
+    ballot = layout.ballots[0]
+    generic = ballot.columns[0].is_called(LABEL, PREDICTION, TRUTH) or ballot.title.isdecimal()
+    return "" if generic or not layout.table.has_header else _without_stage(ballot.title)
+
+
+def _without_stage(name: str) -> str:
+    """
+    >>> _without_stage("oof_xgb-v2_preds")
+    'xgb-v2'
+    """
+    parts = re.findall(r"([^-_. ]+)([-_. ]*)", name)
+    kept = (word + gap for word, gap in parts if not STAGE.fullmatch(word.casefold()))
+    return "".join(kept).rstrip("-_. ")
+
+
+def _without_shared(names: Sequence[str]) -> list[str]:
+    """The names without the words that all of them have, such as a date."""
+    split = [words(name).split() for name in names]
+    shared = set.intersection(*map(set, split))
+    return [" ".join(word for word in name if word not in shared) for name in split]
+
+
+def _refuse_repeats(layouts: Sequence[Layout], names: Sequence[Sequence[str]]) -> None:
+    seen: dict[str, str] = {}
+    for layout, own in zip(layouts, names, strict=True):
+        for name in own:
+            if not name:
+                raise InputError(
+                    f"{layout.table.name} has a column of votes with no name. Name it."
+                )
+            if name in seen:
+                raise InputError(
+                    f"There are two voters {quote(name)}, in {seen[name]} and {layout.table.name}. "
+                    "Rename one. If it is the truth, pass --truth-column; if each file is one "
+                    "voter, name its column of votes with --label-column."
+                )
+            seen[name] = layout.table.name

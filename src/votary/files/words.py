@@ -1,0 +1,66 @@
+"""What people call their columns and files. Patterns match a whole name, as `words` spells it."""
+
+import re
+import unicodedata
+
+
+def words(name: str) -> str:
+    """A name as lower-case words.
+
+    >>> words("PassengerId"), words("y_true ")
+    ('passenger id', 'y true')
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+_ITEM = "item|task|question|example|sample|instance|image|img|doc|document|file|object|row|record"
+_VOTER = "voter|worker|annotator|rater|labell?er|judge|coder|reviewer|model|classifier"
+_SCORE = "p|pr|probs?|probas?|probabilit(?:y|ies)|scores?|logits?"
+
+# The names of an id, from the surest to the least sure.
+IDS = (
+    re.compile(r"id|ids|items?|task"),
+    re.compile(rf"({_ITEM}) ?(id|no|number|key|name)|uu?id|guid|qid|key|\u7f16\u53f7"),
+    re.compile(r".* id|id .*"),
+    re.compile(rf"{_ITEM}|index|idx|name|path|url"),
+)
+ROW_NUMBER = re.compile(r"|unnamed \d+|index level \d+")
+VOTER = re.compile(rf"({_VOTER})( ?(id|name))?")
+TRUTH = re.compile(
+    r"(target|truth|gold|golden|true|actual|expected|correct|reference|ground ?truth|gt)"
+    r"( (label|class|answer|value|y))?|(y|label) (true|test|val|train|oof|gold)|targets"
+)
+PREDICTION = re.compile(r"(y )?(pred|preds|predicted|predictions?|vote|hat)( (label|class))?")
+# These name the truth beside a prediction, and the vote where there is no other.
+LABEL = re.compile(r"labels?|class|answer|y|response|rating|judge?ment|verdict|annotation")
+ASIDE = re.compile(
+    r"(.* )?(k?fold|split|weight|conf|confidence|accepted|time|timestamp|date|at|latency|duration"
+    r"|seconds|ms|cost|tokens|notes?|comments?|remarks?|reason|reasoning|rationale|explanation"
+    r"|prompt|text|question|description|id)|seed|index|idx"
+)
+# Words in a voter's name that say which items it voted on, or how, and not who it is.
+STAGE = re.compile(
+    rf"oof|cv|train|test|val|valid|validation|dev|holdout|new|sub|submission|preds?|predictions?"
+    rf"|labels?|votes?|{_SCORE}"
+)
+_DECORATION = re.compile(
+    rf"^(?:.*[\W_])?(?:{_SCORE})\((?P<inside>.*)\)$"
+    rf"|^(?:(?:.*[ _.:])?(?:{_SCORE}|pred|class|label|is)(?:[ _.:=]+|(?=\d)))+(?=.)"
+    rf"|(?<=.)[ _.:]+(?:{_SCORE})$",
+    re.IGNORECASE,
+)
+
+
+def undecorated(name: str) -> str:
+    """The name of a column of probabilities, without the words that say it is one.
+
+    >>> [undecorated(name) for name in ("proba_cat", "P(cat)", "cat_prob", "p0", "pig")]
+    ['cat', 'cat', 'cat', '0', 'pig']
+    """
+    return _DECORATION.sub(lambda found: found["inside"] or "", name.strip())
+
+
+def names_a_role(name: str) -> bool:
+    """Whether `name` is a word for an id, a voter or a vote, as a header has."""
+    return any(role.fullmatch(words(name)) for role in (*IDS, VOTER, PREDICTION, LABEL))

@@ -1,0 +1,99 @@
+"""A private DuckDB database and a temporary folder, to which it spills what memory cannot hold."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+from typing import Any
+
+import duckdb
+
+from votary.arrays import Array
+from votary.errors import InputError
+
+_MEMORY_MB = 320
+# DuckDB holds a buffer open for each column that it fills, and cannot spill those.
+_MEMORY_MB_PER_COLUMN = 2
+_MOST_THREADS = 4
+
+
+class Workspace:
+    """Where files are staged. Tables and columns get names of ours, never the user's."""
+
+    def __init__(self, database: duckdb.DuckDBPyConnection, folder: Path) -> None:
+        self._database, self._folder = database, folder
+        self._numbers = count()
+        self._widest = 0
+
+    def new_name(self) -> str:
+        return f"t{next(self._numbers)}"
+
+    def new_path(self) -> Path:
+        return self._folder / self.new_name()
+
+    def run(self, sql: str) -> duckdb.DuckDBPyConnection:
+        return self._database.execute(sql)
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self.run(query).fetchall()
+
+    def value(self, query: str) -> Any:
+        return self.rows(query)[0][0]
+
+    def arrays(self, query: str) -> dict[str, Any]:
+        return self.run(query).fetchnumpy()
+
+    def create(self, query: str) -> str:
+        """Keep the rows of `query`, in order, in a new table."""
+        name = self.new_name()
+        self.run(f"CREATE TABLE {name} AS {query}")
+        return name
+
+    def share(self, columns: Mapping[str, Array], name: str | None = None) -> str:
+        """Let queries see arrays as a table, with no copy."""
+        name = name or self.new_name()
+        self._database.register(name, dict(columns))
+        return name
+
+    def make_room(self, n_columns: int) -> None:
+        """Allow for tables this wide."""
+        self._widest = max(self._widest, n_columns)
+        self.run(f"SET memory_limit = '{_MEMORY_MB + _MEMORY_MB_PER_COLUMN * self._widest}MB'")
+
+
+@contextmanager
+def open_workspace() -> Iterator[Workspace]:
+    with TemporaryDirectory(prefix="votary-") as folder:
+        settings: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(Path(folder, "spill")),
+            "threads": min(os.cpu_count() or 1, _MOST_THREADS),
+        }
+        with closing(duckdb.connect(config=settings)) as database:
+            database.execute("SET enable_progress_bar = false")
+            try:
+                yield Workspace(database, Path(folder))
+            except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+                raise InputError(
+                    f"Out of room for temporary files in {gettempdir()} ({first_line(error)}). "
+                    "Nothing was changed. Free some space, or set TMPDIR to a larger disk."
+                ) from None
+            except RuntimeError as error:
+                # This is how DuckDB passes on a Ctrl-C that arrives during a query.
+                if isinstance(error.__context__, KeyboardInterrupt | SystemExit):
+                    raise error.__context__ from None
+                raise
+
+
+def literal(text: object) -> str:
+    """`text` as an SQL string."""
+    return "'" + str(text).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def first_line(error: Exception) -> str:
+    """What a DuckDB error says, without its kind and its advice."""
+    return str(error).splitlines()[0].split("Error: ", 1)[-1]

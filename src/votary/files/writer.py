@@ -1,0 +1,127 @@
+"""Writing a sheet as CSV, TSV, Parquet, JSON Lines or xlsx."""
+
+import csv
+import gzip
+import io
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+from votary.atomic import replacing
+from votary.errors import InputError, check_choice
+from votary.files.cells import FORMULA
+from votary.files.results import Sheet
+from votary.files.workspace import Workspace, literal
+
+FORMATS = ("csv", "tsv", "parquet", "jsonl", "xlsx")
+_BY_SUFFIX = {"": "csv", "txt": "csv", "tab": "tsv", "pq": "parquet", "ndjson": "jsonl"}
+_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL = 1_048_575, 16_384, 32_767
+
+
+def choose_format(path: Path | None, asked: str | None = None) -> str:
+    """The format `asked` for, or else the one that the name of the file calls for."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix[1:] if path else ""
+    by_name = _BY_SUFFIX.get(suffix, suffix)
+    if asked:
+        check_choice("--format", asked, (*FORMATS, "submission"))
+    if asked and by_name != asked and suffix in FORMATS:
+        raise InputError(f"{path} is not named as a file of {asked}. Rename it, or drop --format.")
+    if not asked and by_name not in FORMATS:
+        raise InputError(
+            f"Cannot tell a format from the name {path}. End it in .{', .'.join(FORMATS)}."
+        )
+    return asked or by_name
+
+
+def check_room(kind: str, n_items: int) -> None:
+    if kind == "xlsx" and n_items > _XLSX_ROWS:
+        raise InputError(
+            f"A workbook holds {_XLSX_ROWS:,} rows, and there are {n_items:,} items. "
+            "Write CSV or Parquet."
+        )
+
+
+@contextmanager
+def destination(path: Path | None) -> Iterator[BinaryIO]:
+    """Standard output, a device or pipe, or a draft that replaces `path` once all is well."""
+    if path is None:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif path.is_char_device() or path.is_fifo():
+        with path.open("wb") as device:
+            yield device
+    else:
+        with replacing(path) as draft, draft.open("wb") as file:
+            if path.suffix.lower() != ".gz":
+                yield file
+                return
+            with gzip.GzipFile("", "wb", compresslevel=4, fileobj=file, mtime=0) as zipped:
+                yield zipped  # type: ignore[misc]
+
+
+def write_sheet(workspace: Workspace, sheet: Sheet, kind: str, file: BinaryIO) -> None:
+    """DuckDB writes to the workspace, so that only Python ever opens the user's path."""
+    staged, header = workspace.new_path(), ""
+    if kind == "xlsx":
+        _write_workbook(workspace, sheet, staged)
+    elif kind in ("csv", "tsv"):
+        header = _write_delimited(workspace, sheet, staged, "," if kind == "csv" else "\t")
+    else:
+        names = (field.name.replace('"', '""') or "item" for field in sheet.fields)
+        fields = ", ".join(f'{f.typed} AS "{n}"' for f, n in zip(sheet.fields, names, strict=True))
+        how = "FORMAT parquet" if kind == "parquet" else "FORMAT json"
+        workspace.run(f"COPY (SELECT {fields} FROM {sheet.rows}) TO {literal(staged)} ({how})")
+    file.write(header.encode())
+    with staged.open("rb") as written:
+        shutil.copyfileobj(written, file)
+    staged.unlink()
+
+
+def _write_delimited(workspace: Workspace, sheet: Sheet, path: Path, separator: str) -> str:
+    """Write the rows, and give the header: DuckDB would rename columns that differ only in case."""
+    cells, names = [field.text for field in sheet.fields], [field.name for field in sheet.fields]
+    if not sheet.verbatim:
+        types = [
+            row[1]
+            for row in workspace.rows(f"DESCRIBE SELECT {', '.join(cells)} FROM {sheet.rows}")
+        ]
+        cells = [_guarded(c) if t == "VARCHAR" else c for c, t in zip(cells, types, strict=True)]
+        names = [f"'{name}" if re.match(FORMULA, name) else name or "item" for name in names]
+    workspace.run(
+        f"COPY (SELECT {', '.join(cells)} FROM {sheet.rows}) TO {literal(path)} "
+        f"(FORMAT csv, HEADER false, DELIMITER {literal(separator)})"
+    )
+    header = io.StringIO()
+    csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
+    return header.getvalue() if sheet.has_header else ""
+
+
+def _guarded(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running a cell. No formula sorts after "A"."""
+    runs = f"{text} < 'A' AND regexp_matches({text}, {literal(f'^{FORMULA}')})"
+    return f"if({runs}, '''' || {text}, {text})"
+
+
+def _write_workbook(workspace: Workspace, sheet: Sheet, path: Path) -> None:
+    from xlsxwriter import Workbook
+
+    names = [field.name for field in sheet.fields]
+    cells = ", ".join(field.typed for field in sheet.fields)
+    cursor = workspace.run(f"SELECT {cells} FROM {sheet.rows}")
+    with Workbook(path, {"constant_memory": True, "tmpdir": str(path.parent)}) as book:
+        page = book.add_worksheet("decisions")
+        # Left to itself, XlsxWriter makes formulas and links of some text.
+        page.add_write_handler(str, lambda page, *cell: page.write_string(*cell))
+        page.freeze_panes(int(sheet.has_header), 0)
+        rows = iter(cursor.fetchone, None)
+        for at, row in enumerate(chain([names] * sheet.has_header, rows)):
+            if page.write_row(at, 0, [None if cell == "" else cell for cell in row]):
+                raise InputError(
+                    f"A workbook holds {_XLSX_COLUMNS:,} columns and {_XLSX_CELL:,} characters in "
+                    f"a cell, and row {at + 1:,} has more. Write CSV or Parquet."
+                )
