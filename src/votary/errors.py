@@ -1,6 +1,7 @@
 """The error for bad input, and the wording that its messages share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -35,3 +36,15 @@ def check_whole(option: str, value: Any, least: int) -> None:
     """Refuse a `value` that is not a whole number of at least `least`."""
     if not isinstance(value, int | np.integer) or value < least:
         raise InputError(f"{option} must be a whole number, {least} or more, not {quote(value)}.")
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the import of an optional library: name the extra that brings it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs {error.name}, which comes with the {extra} extra. "
+            f'In the votary checkout, run: pip install ".[{extra}]"'
+        ) from error

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from votary.arrays import Array
+from votary.votes.classes import code_type
 
 # Scores this close, relative to the highest, are tied: .1 + .2 must tie with .3.
 TIE_TOLERANCE = 1e-12
@@ -29,9 +30,9 @@ def find_leaders(scores: Array) -> Leaders:
     # NumPy reduces fast across long rows only, so the items run along them.
     by_class = np.ascontiguousarray(scores.T)
     n_classes = len(by_class)
-    small = np.min_scalar_type(n_classes)
+    small = code_type(n_classes)
     top = by_class.max(axis=0)
-    leading = _reaches(by_class, top).view(np.uint8)
+    leading = _reaches(by_class, top).view(np.int8)
     countdown = np.arange(n_classes, 0, -1, dtype=small)[:, None]
     first = n_classes - (leading * countdown).max(axis=0)
     tied = leading.sum(axis=0, dtype=small) > 1

@@ -1,0 +1,287 @@
+"""`VotingClassifier`: it makes `Votes` from estimators and hands them to a rule."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Bunch
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from votary.arrays import Array
+from votary.errors import InputError, check_choice, needs_extra, quote
+from votary.estimator import metadata
+from votary.estimator.learning import Learning, asks_probabilities
+from votary.estimator.named import NamedEstimators, is_dropped
+from votary.estimator.rows import as_rows, numeric_features
+from votary.estimator.training import Training
+from votary.estimator.voter import freeze_fitted
+from votary.rules import Auto, Decision, Plurality, Rule, Soft, Weighted
+from votary.rules.counting import CountingRule
+from votary.votes import Votes
+
+
+def _has_support(classifier: "VotingClassifier") -> bool:
+    if classifier.voting == "hard":
+        raise AttributeError("predict_proba is not available when voting='hard'")
+    return True
+
+
+def _has_signed_vote(classifier: "VotingClassifier") -> bool:
+    # Scorers prefer decision_function to predict_proba, so it is there only when asked for.
+    return isinstance(classifier.voting, CountingRule)
+
+
+class VotingClassifier(ClassifierMixin, TransformerMixin, NamedEstimators):  # type: ignore[misc]
+    """A classifier that combines others by voting. It can stand in for scikit-learn's.
+
+    Parameters
+    ----------
+    estimators : list of (name, classifier or "drop")
+    voting : "hard", "soft", "auto" or a `Rule`
+        A rule that learns is fitted on out-of-fold votes. Search it as `voting__threshold`.
+    weights : list in the order of `estimators`, or dict by name
+        For "hard" and "soft". A rule takes its own.
+    n_jobs : int
+        Spreads the fits of every voter and fold, and prediction.
+    flatten_transform : bool
+        Whether `transform` gives probabilities as rows x (voters * classes), or as
+        voters x rows x classes.
+    verbose : bool
+        Print a line as each fit ends.
+    cv : int, splitter, list of splits, or "prefit"
+        Used only if the rule learns. "prefit" states that the voters are already trained, and
+        that the rows passed to `fit` are new to them.
+    reject_label : label
+        What `predict` gives for a row that the rule rejects.
+    random_state : int
+        Shuffles the folds, if `cv` is a number.
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> voters = [(f"knn{k}", KNeighborsClassifier(k)) for k in (1, 2, 3)]
+    >>> model = VotingClassifier(voters).fit([[0], [1], [8], [9]], ["low", "low", "high", "high"])
+    >>> model.predict([[2], [7]]).tolist()
+    ['low', 'high']
+    """
+
+    def __init__(
+        self,
+        estimators: Any,
+        *,
+        voting: str | Rule = "hard",
+        weights: Any = None,
+        n_jobs: int | None = None,
+        flatten_transform: bool = True,
+        verbose: bool = False,
+        cv: Any = 5,
+        reject_label: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimators = estimators
+        self.voting = voting
+        self.weights = weights
+        self.n_jobs = n_jobs
+        self.flatten_transform = flatten_transform
+        self.verbose = verbose
+        self.cv = cv
+        self.reject_label = reject_label
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, **params: Any) -> Self:
+        """Fit the voters and the rule. `params` are `sample_weight`, `groups` or routed metadata."""
+        voters, rule = self._voters(), self._requested_rule()
+        prefit = isinstance(self.cv, str) and self.cv == "prefit"
+        fit_params, groups = metadata.route(self, voters, params)
+        training = Training(
+            freeze_fitted(voters) if prefit else voters,
+            X,
+            y,
+            fit_params=fit_params,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
+        if self.reject_label is not None and self.reject_label in training.classes.tolist():
+            raise InputError(
+                f"reject_label={quote(self.reject_label)} is one of the classes, so a rejection "
+                "would pass for an answer. Choose another."
+            )
+        cv, weights = None if prefit else self.cv, params.get("sample_weight")
+        learning = Learning(training, cv, prefit, groups, weights, self.random_state)
+        self._panel, self._rule, self._with_features = learning.fit(rule)
+        self.le_, self.classes_ = training.encoder, training.encoder.classes_
+        fitted = {voter.name: voter.estimator for voter in self._panel.voters}
+        self.estimators_ = list(fitted.values())
+        self.named_estimators_ = Bunch(
+            **{name: fitted.get(name, "drop") for name, _ in self.estimators}
+        )
+        return self
+
+    @property
+    def rule_(self) -> Rule:
+        """The fitted rule. One with nothing to learn follows `voting` and `weights` at once."""
+        check_is_fitted(self)
+        requested = self._requested_rule()
+        if not requested.learns:
+            return requested.ready_for(self._panel.names, self._panel.classes)
+        if repr(requested) != repr(self._rule):
+            raise NotFittedError(f"voting has changed to {requested!r}. Call fit again.")
+        return self._rule
+
+    @property
+    def n_features_in_(self) -> int:
+        return int(self._from_voters("n_features_in_"))
+
+    @property
+    def feature_names_in_(self) -> Array:
+        return np.asarray(self._from_voters("feature_names_in_"), dtype=object)
+
+    def votes(self, X: Any) -> Votes:
+        """Every voter's vote on each row: probabilities if the rule reads them, else labels."""
+        probabilities = self._asks_probabilities()
+        votes = self._panel.votes(X, probabilities=probabilities, n_jobs=self.n_jobs)
+        return self._add_features(votes, X)
+
+    def decide(self, X: Any) -> Decision:
+        """Each row's winner, its confidence and whether it is accepted, from the whole panel."""
+        return self.rule_.decide(self.votes(X))
+
+    def predict(self, X: Any) -> Array:
+        """The winning class of each row, or `reject_label` where the rule rejects it.
+
+        A rule that counts labels stops asking about a row once its outcome cannot change.
+        """
+        rule = self.rule_
+        if self.reject_label is None and rule.can_reject(len(rule.voters_), len(rule.classes_)):
+            raise InputError(
+                f"{rule!r} can reject a row, and predict has no label for that. "
+                "Set reject_label, or call decide."
+            )
+        if isinstance(rule, CountingRule):
+            X = as_rows(X)
+            votes = self._add_features(self._panel.deciding_votes(X, rule, self.n_jobs), X)
+        else:
+            votes = self.votes(X)
+        outcome = rule.decide(votes).outcome
+        if self.reject_label is None and not outcome.accepted.all():
+            raise InputError("No voter voted on some rows. Set reject_label, or call decide.")
+        return self._labels().take(np.where(outcome.accepted, outcome.winner, -1))
+
+    @available_if(_has_support)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        """Rows x classes: the rule's support."""
+        return self.rule_.support(self.votes(X))
+
+    @available_if(_has_signed_vote)  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Array:
+        """The signed vote, above 0 for the second of two classes. With more, a column per class."""
+        rule = self.rule_
+        assert isinstance(rule, CountingRule)
+        scores = rule.scores(self.votes(X))
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def transform(self, X: Any) -> Array:
+        """The votes as an array: rows x voters of positions in `classes_`, or probabilities."""
+        votes = self.votes(X)
+        if not votes.has_probabilities:
+            return votes.codes().astype(np.int64)
+        table = votes.probabilities().copy()
+        return table.reshape(len(table), -1) if self.flatten_transform else table.swapaxes(0, 1)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the columns of `transform`."""
+        probabilities = self._asks_probabilities()
+        if probabilities and not self.flatten_transform:
+            raise InputError(
+                "get_feature_names_out is not supported when `voting='soft'` and "
+                "`flatten_transform=False`"
+            )
+        if input_features is not None and hasattr(self, "n_features_in_"):
+            OneToOneFeatureMixin.get_feature_names_out(self, input_features)  # checks them
+        suffixes = range(len(self.classes_)) if probabilities else [""]
+        prefix = type(self).__name__.lower()
+        names = [f"{prefix}_{name}{suffix}" for name in self._panel.names for suffix in suffixes]
+        return np.array(names, dtype=object)
+
+    def to_onnx(self, X: Any) -> Any:
+        """An ONNX `ModelProto` with the outputs label, probabilities and accepted.
+
+        X gives the input's type, and its first 1,000 rows check each voter's ONNX form.
+        """
+        with needs_extra("onnx"):
+            from votary.estimator.export.model import export
+
+        probabilities = self._asks_probabilities()
+        return export(self._panel, self.rule_, X, self._labels(), probabilities=probabilities)
+
+    def get_metadata_routing(self) -> Any:
+        """Which voters, and the splitter, take which metadata."""
+        return metadata.router(self, dict(self._kept()), self.cv)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_panel")
+
+    def _requested_rule(self) -> Rule:
+        """The unfitted rule that `voting` and `weights` stand for."""
+        if not isinstance(self.voting, Rule):
+            check_choice("voting", self.voting, ("hard", "soft", "auto"))
+        if self.voting == "hard":
+            return Plurality() if self.weights is None else Weighted(self._kept_weights())
+        if self.voting == "soft":
+            return Soft(None if self.weights is None else self._kept_weights())
+        if self.weights is not None:
+            raise InputError(
+                "weights= goes with voting='hard' or 'soft'. Give a rule its own, "
+                "as in Weighted(weights), or leave them out."
+            )
+        return self.voting.clone() if isinstance(self.voting, Rule) else Auto()
+
+    def _kept_weights(self) -> Any:
+        """The weights of the estimators that are not dropped."""
+        if isinstance(self.weights, str):
+            return self.weights
+        names = [name for name, _ in self.estimators]
+        if isinstance(self.weights, Mapping):
+            by_name = dict(self.weights)
+        elif np.shape(self.weights)[:1] == (len(names),):
+            by_name = dict(zip(names, self.weights, strict=True))
+        else:
+            raise InputError(
+                f"Number of `estimators` and weights must be equal; got {np.size(self.weights)} "
+                f"weights, {len(names)} estimators."
+            )
+        dropped = {name for name, estimator in self.estimators if is_dropped(estimator)}
+        return {name: weight for name, weight in by_name.items() if name not in dropped}
+
+    def _asks_probabilities(self) -> bool:
+        rule = self.rule_
+        return asks_probabilities(rule, {one.name: one.estimator for one in self._panel.voters})
+
+    def _add_features(self, votes: Votes, X: Any) -> Votes:
+        if not self._with_features:
+            return votes
+        features = numeric_features(X)
+        return votes if features is None else votes.with_features(features)
+
+    def _labels(self) -> Array:
+        """What `predict` may give: the classes and, last, `reject_label` if there is one."""
+        if self.reject_label is None:
+            return np.asarray(self.classes_)
+        labels = [*self.classes_.tolist(), self.reject_label]
+        # NumPy would turn numbers into text to hold them beside text.
+        alike = isinstance(labels[0], str) == isinstance(labels[-1], str)
+        return np.array(labels, dtype=None if alike and self.classes_.dtype != object else object)
+
+    def _from_voters(self, attribute: str) -> Any:
+        for estimator in getattr(self, "estimators_", ()):
+            if hasattr(estimator, attribute):
+                return getattr(estimator, attribute)
+        raise AttributeError(f"{type(self).__name__} object has no {attribute} attribute.")

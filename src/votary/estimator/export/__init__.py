@@ -1,0 +1,1 @@
+"""A fitted VotingClassifier as an ONNX model."""

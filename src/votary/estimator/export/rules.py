@@ -1,0 +1,177 @@
+"""Each rule's formula as a graph. The voters always vote here, so no vote is missing."""
+
+from functools import singledispatch
+from typing import NamedTuple
+
+import numpy as np
+
+from votary.arrays import Array
+from votary.errors import InputError
+from votary.estimator.export.graph import Tensor
+from votary.numerics.calibration import FLOOR
+from votary.rules import Auto, Certified, DawidSkene, Majority, Plurality, Rule, Soft, Weighted
+from votary.rules.auto.labels import DOUBT, LabelStack
+from votary.rules.auto.probabilities import MIXTURE_FLOOR, VOTER_FLOOR, ProbabilityStack
+from votary.rules.counting import CountingRule
+
+# ONNX models compute in single precision, so equal probabilities may differ by this much.
+_PROBABILITY_NOISE = 1e-6
+_LABEL_NOISE = 1e-12
+
+
+class GraphVotes(NamedTuple):
+    values: Tensor  # items x voters x classes: probabilities, or 1 for each label
+    n_classes: int
+    has_probabilities: bool
+
+    @property
+    def noise(self) -> float:
+        return _PROBABILITY_NOISE if self.has_probabilities else _LABEL_NOISE
+
+    def labels(self) -> "GraphVotes":
+        if not self.has_probabilities:
+            return self
+        chosen = _leading(self.values, self.noise).op("ArgMax", axis=2, keepdims=1)
+        one_hot = chosen.op("Equal", np.arange(self.n_classes)).doubles()
+        return GraphVotes(one_hot, self.n_classes, has_probabilities=False)
+
+    def pool(self, weights: Array) -> Tensor:
+        """Items x classes, for weights per voter or per voter and class."""
+        return _pool(self.values, weights)
+
+    def look_up(self, table: Array) -> Tensor:
+        """Items x classes: the sum of `table[voter, vote]`, or a pool if it is 1-D."""
+        if table.ndim == 1:
+            return self.pool(table)
+        return self.values.reshape(0, -1) @ table.reshape(-1, self.n_classes)
+
+
+class GraphDecision(NamedTuple):
+    support: Tensor
+    winner: Tensor
+    confidence: Tensor
+    accepted: Tensor
+
+
+def decide(rule: Rule, votes: GraphVotes) -> GraphDecision:
+    if isinstance(rule, Certified):
+        inner = decide(rule.rule_, votes)
+        sure = inner.confidence >= rule.threshold_ - votes.noise
+        return inner._replace(accepted=inner.accepted.op("And", sure))
+    scores = shares = support(rule, votes)
+    if isinstance(rule, Auto) and rule.thresholds_ is not None:
+        scale, offset = rule.thresholds_
+        scores = (shares - offset) * scale
+    leading = _leading(scores, votes.noise)
+    winner = leading.op("ArgMax", axis=1, keepdims=1)
+    confidence = shares.op("GatherElements", winner, axis=1).reshape(-1)
+    accepted = confidence >= (rule.winning_share if isinstance(rule, Majority) else 0)
+    if isinstance(rule, Majority) and rule.quorum > len(rule.voters_):
+        accepted = confidence >= np.inf
+    if isinstance(rule, Plurality) and rule.ties == "random":
+        raise _cannot_export(rule, "its random ties")
+    if isinstance(rule, Plurality) and rule.ties == "reject":
+        accepted = (leading.reduce("Sum", 1) >= 2).op("Not")
+    return GraphDecision(shares, winner.reshape(-1), confidence, accepted)
+
+
+@singledispatch
+def support(rule: Rule, votes: GraphVotes) -> Tensor:
+    raise _cannot_export(rule, "this rule")
+
+
+@support.register(Majority)
+@support.register(Plurality)
+def _counted(rule: CountingRule, votes: GraphVotes) -> Tensor:
+    return votes.pool(rule.voter_weights()).normalise()
+
+
+@support.register
+def _weighted(rule: Weighted, votes: GraphVotes) -> Tensor:
+    scores = votes.pool(rule.coefficients_)
+    return (scores + rule.log_prior_).softmax() if rule.prior else scores.normalise()
+
+
+@support.register
+def _soft(rule: Soft, votes: GraphVotes) -> Tensor:
+    values = _calibrated(rule, votes.values)
+    weights = rule.weights_.reshape(len(rule.voters_), -1)
+    if rule.pool == "mean":
+        scores = _pool(values, weights)
+    elif rule.pool == "geometric":
+        totals = weights.sum(axis=0)
+        powers = weights / np.where(totals > 0, totals, 1)
+        scores = values.op("Pow", powers).reduce("Prod", 1) * (totals > 0)
+    elif rule.pool in ("min", "max"):
+        scores = values.reduce(rule.pool.title(), 1)
+    else:
+        raise _cannot_export(rule, f"the {rule.pool} pool")
+    # Where the pool leaves every class at 0, the plain mean stands.
+    is_empty = (scores.reduce("Sum", 1, keep=True) * -1 >= 0).doubles()
+    return (scores + values.reduce("Sum", 1) * is_empty).normalise()
+
+
+def _calibrated(rule: Soft, values: Tensor) -> Tensor:
+    if rule.calibration is None:
+        return values
+    if rule.calibration == "temperature":
+        temperatures: Array = rule.calibration_
+        return (values.log(FLOOR) / temperatures[:, None]).softmax()
+    if rule.calibration == "sigmoid":
+        logits = values.log(FLOOR) - (values * -1 + 1).op("Max", 0.0).log(FLOOR)
+        sigmoids: Array = rule.calibration_
+        slope, intercept = sigmoids[..., 0], sigmoids[..., 1]
+        return ((logits * -slope - intercept).op("Exp") + 1).op("Reciprocal").normalise()
+    raise _cannot_export(rule, f"{rule.calibration} calibration")
+
+
+@support.register
+def _dawid_skene(rule: DawidSkene, votes: GraphVotes) -> Tensor:
+    return (votes.look_up(rule.table_) + rule.bias_).softmax()
+
+
+@support.register
+def _auto(rule: Auto, votes: GraphVotes) -> Tensor:
+    return support(rule.model_, votes)
+
+
+@support.register
+def _probability_stack(rule: ProbabilityStack, votes: GraphVotes) -> Tensor:
+    logs = votes.values.log(VOTER_FLOOR) / rule.temperatures_[:, None]
+    mean = _pool(logs.softmax(), rule.mixture_weights_)
+    mixture = (mean.log(MIXTURE_FLOOR) * rule.mixture_power_ + rule.mixture_bias_).softmax()
+    scores = _pool(logs, rule.log_weights_) + votes.pool(rule.value_weights_) + rule.bias_
+    if len(rule.cross_weights_):
+        scores += votes.look_up(rule.cross_weights_)
+    return mixture * (1 - rule.stack_share_) + scores.softmax() * rule.stack_share_
+
+
+@support.register
+def _label_stack(rule: LabelStack, votes: GraphVotes) -> Tensor:
+    labels = votes.labels()
+    pooled = votes if rule.pools_probabilities_ else labels
+    opinions = (
+        (labels.look_up(rule.confusion_table_) + rule.confusion_bias_).softmax(),
+        (pooled.pool(rule.closeness_weights_) + rule.head_start_).normalise(),
+        pooled.pool(rule.record_weights_).normalise(),
+    )
+    scores = labels.look_up(rule.table_) + rule.bias_
+    for opinion, say in zip(opinions, rule.says_, strict=True):
+        scores += opinion.log(DOUBT / votes.n_classes) * say
+    return scores.softmax()
+
+
+def _pool(values: Tensor, weights: Array) -> Tensor:
+    return (values * weights.reshape(len(weights), -1)).reduce("Sum", 1)
+
+
+def _leading(scores: Tensor, noise: float) -> Tensor:
+    """1 for the highest score on the last axis, and for those that are tied with it."""
+    return (scores >= scores.reduce("Max", -1, keep=True) - noise).doubles()
+
+
+def _cannot_export(rule: Rule, part: str) -> InputError:
+    return InputError(
+        f"{rule!r} cannot be exported: ONNX has no form of {part}. "
+        "Use a hard, weighted or soft vote, or Auto."
+    )

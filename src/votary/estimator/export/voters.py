@@ -1,0 +1,105 @@
+"""Each voter through skl2onnx, checked against the voter itself and spliced into one graph."""
+
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from onnx import helper
+from skl2onnx import to_onnx
+from sklearn.pipeline import Pipeline
+
+from votary.errors import InputError, quote
+from votary.estimator.export.graph import Graph, Tensor
+from votary.estimator.rows import count_rows, take_rows
+from votary.estimator.voter import Voter, gives_scores, unfrozen
+
+# 19 is the first with equality of strings.
+OPSETS = {"": 19, "ai.onnx.ml": 3}
+
+_CHECKED_ROWS = 1_000
+# Single precision may tip a rare row over a split. A converter that is wrong differs more widely.
+_MOST_ROWS_OFF = 0.02
+_OFF = 1e-3
+
+
+def export_voter(voter: Voter, X: Any, *, probabilities: bool) -> Any:
+    """A model from X to one output, rows x 1 x classes: probabilities, or 1 for the label."""
+    X = take_rows(X, np.arange(min(count_rows(X) or 0, _CHECKED_ROWS)))
+    scored = probabilities and gives_scores(voter.estimator)
+    expected = voter.probabilities(X) if scored else np.eye(voter.n_classes)[voter.labels(X)]
+    try:
+        model = _convert(voter, X, scored)
+        exported = _run(model, X)[:, 0]
+    except Exception as error:
+        raise _cannot_export(voter, str(error).strip().splitlines()[0]) from error
+    off = ~np.isclose(exported, expected, atol=_OFF).all(axis=1)
+    if off.mean() > _MOST_ROWS_OFF:
+        raise _cannot_export(voter, f"its ONNX form answers {off.mean():.0%} of X differently.")
+    return model
+
+
+def make_model(graph: Graph, inputs: Any, outputs: Any, parts: list[Any]) -> Any:
+    """A model that runs the graphs of `parts` and then `graph`."""
+    nodes = [node for part in parts for node in part.graph.node] + graph.nodes
+    constants = [one for part in parts for one in part.graph.initializer] + graph.constants
+    opsets = {one.domain: one.version for part in parts for one in part.opset_import} | OPSETS
+    return helper.make_model_gen_version(
+        helper.make_graph(nodes, "votary", inputs, outputs, constants),
+        producer_name="votary",
+        opset_imports=[helper.make_opsetid(*pair) for pair in opsets.items()],
+    )
+
+
+def _convert(voter: Voter, X: Any, scored: bool) -> Any:
+    estimator = last = unfrozen(voter.estimator)
+    while isinstance(last, Pipeline):
+        last = last[-1]
+    has_probabilities = hasattr(estimator, "predict_proba")
+    options = {id(last): {"raw_scores": True}} if scored and not has_probabilities else None
+    model = to_onnx(estimator, X[:1], options=options, target_opset=OPSETS)
+    # Some converters wrap each row of scores in a dict, and not all take the option that stops it.
+    for node in model.graph.node:
+        if node.op_type == "ZipMap":
+            node.CopyFrom(helper.make_node("Identity", node.input, node.output, node.name))
+
+    graph = Graph()
+    label, scores = (Tensor(graph, output.name) for output in model.graph.output[:2])
+    if not scored:
+        own = _one_hot(label, voter.own_classes)
+    elif has_probabilities:
+        own = scores.doubles()
+    else:
+        margins = scores.doubles() * np.array([0, 1] if len(voter.own_classes) == 2 else 1)
+        own = (margins / voter.margin_scale).softmax()
+    spread = np.eye(voter.n_classes)[voter.positions]
+    vote = (own @ spread).reshape(0, 1, voter.n_classes)
+    return make_model(
+        graph, model.graph.input, [vote.as_output(np.float64, 1, voter.n_classes)], [model]
+    )
+
+
+def _one_hot(label: Tensor, classes: Any) -> Tensor:
+    column = label.reshape(-1, 1)
+    if isinstance(classes[0], str):
+        return column.op("Equal", classes.astype(object)).doubles()
+    return column.doubles().op("Equal", classes.astype(float)).doubles()
+
+
+def _run(model: Any, X: Any) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # its failures reach the user as our error
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
+    names = [one.name for one in session.get_inputs()]
+    if hasattr(X, "columns"):
+        columns = (X[column].to_numpy()[:, None] for column in X.columns)
+        return session.run(None, dict(zip(names, columns, strict=True)))[0]
+    return session.run(None, {names[0]: np.asarray(X)})[0]
+
+
+def _cannot_export(voter: Voter, why: str) -> InputError:
+    return InputError(
+        f"Voter {quote(voter.name)} ({type(unfrozen(voter.estimator)).__name__}) cannot be "
+        f"exported: {why} Pass X as float32, register a converter with skl2onnx, or replace it."
+    )

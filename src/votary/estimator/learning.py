@@ -1,0 +1,118 @@
+"""Fitting the voters and the rule, so that the rule never learns from rows a voter has seen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import TimeSeriesSplit
+
+from votary.arrays import Array, as_weights
+from votary.errors import InputError, quote_some
+from votary.estimator.panel import Panel
+from votary.estimator.rows import numeric_features, take_rows
+from votary.estimator.splits import make_splits
+from votary.estimator.training import Training
+from votary.estimator.voter import frozen_classifiers, gives_scores
+from votary.rules import Certified, Rule
+from votary.rules.counting import CountingRule
+from votary.votes import Votes
+
+
+def asks_probabilities(rule: Rule, estimators: dict[str, Any]) -> bool:
+    """Whether the voters give `rule` probabilities or labels. Refuses voters it cannot read."""
+    if not rule.reads_probabilities:
+        return False
+    if rule.calibrates:
+        return any(map(gives_scores, estimators.values()))
+    if unable := [name for name, one in estimators.items() if not hasattr(one, "predict_proba")]:
+        raise InputError(
+            f"A soft vote needs predict_proba, which voter {quote_some(unable)} does not have. "
+            "Use voting='auto', which calibrates margins and labels, or voting='hard'."
+        )
+    return True
+
+
+@dataclass(frozen=True, eq=False)
+class Learning:
+    """How one call of `fit` holds rows out. With `prefit`, the rows are new to frozen voters."""
+
+    training: Training
+    cv: Any
+    prefit: bool
+    groups: Any
+    sample_weight: Any
+    random_state: Any
+
+    def fit(self, rule: Rule) -> tuple[Panel, Rule, bool]:
+        """The fitted voters, the fitted rule, and whether that rule was given X as features."""
+        estimators = self.training.estimators
+        frozen = [name for name, estimator in estimators.items() if frozen_classifiers(estimator)]
+        if frozen and rule.learns and not self.prefit:
+            raise InputError(
+                f"{rule!r} learns from the rows passed to fit, which the frozen voter "
+                f"{quote_some(frozen)} may have been trained on. If the rows are new to it, say "
+                "so with cv='prefit'."
+            )
+        features = numeric_features(self.training.X) if rule.reads_features else None
+        if rule.learns and len(frozen) == len(estimators):
+            panel = self._fit_voters(rule, None, [])[0]
+            rule = rule.clone().fit(self._fresh_votes(panel, rule, self._every_row, features))
+        elif isinstance(rule, Certified):
+            learning, calibration = self._hold_out(rule)
+            panel, inner = self._fit_on(rule.rule, learning, features)
+            votes = self._fresh_votes(panel, rule, calibration, features)
+            rule = rule.clone().certify(inner, votes)
+        else:
+            panel, rule = self._fit_on(rule, None, features)
+        return panel, rule, features is not None
+
+    @property
+    def _every_row(self) -> Array:
+        return np.arange(len(self.training.truth))
+
+    def _fit_on(self, rule: Rule, rows: Array | None, features: Array | None) -> tuple[Panel, Rule]:
+        if not rule.learns:
+            panel = self._fit_voters(rule, rows, [])[0]
+            return panel, rule.ready_for(panel.names, panel.classes)
+        data = self.training.X, self.training.truth, self.groups
+        splits = make_splits(self.cv, *data, self.random_state, within=rows)
+        panel, (first, *rest) = self._fit_voters(rule, rows, splits)
+        tested = np.concatenate([test for _, test in splits])
+        return panel, rule.clone().fit(self._complete(first.followed_by(rest), tested, features))
+
+    def _fit_voters(self, rule: Rule, rows: Array | None, splits: Any) -> tuple[Panel, list[Votes]]:
+        estimators = dict(self.training.estimators)
+        can_exit_early = isinstance(rule, CountingRule) and len(estimators) > 1
+        probabilities = asks_probabilities(rule, estimators)
+        return self.training.fit(rows, splits, probabilities=probabilities, timed=can_exit_early)
+
+    def _fresh_votes(self, panel: Panel, rule: Rule, rows: Array, features: Array | None) -> Votes:
+        """The finished panel's votes on rows that it was not trained on."""
+        probabilities = asks_probabilities(rule, dict(self.training.estimators))
+        X = (
+            self.training.X
+            if len(rows) == len(self.training.truth)
+            else take_rows(self.training.X, rows)
+        )
+        votes = panel.votes(X, probabilities=probabilities, n_jobs=self.training.n_jobs)
+        return self._complete(
+            votes.with_truth(panel.classes[self.training.truth[rows]]), rows, features
+        )
+
+    def _complete(self, votes: Votes, rows: Array, features: Array | None) -> Votes:
+        if self.sample_weight is not None:
+            weights = as_weights(self.sample_weight, "The sample weights")
+            votes = votes.with_weights(np.broadcast_to(weights, self._every_row.shape)[rows])
+        return votes if features is None else votes.with_features(features[rows])
+
+    def _hold_out(self, rule: Certified) -> tuple[Array, Array]:
+        """Rows to learn from and rows to certify on: whole groups, or the latest rows in time."""
+        every = self._every_row
+        if self.groups is not None:
+            names, group = np.unique(np.asarray(self.groups), return_inverse=True)
+            held = np.isin(group, rule.split(len(names))[1])
+            return every[~held], every[held]
+        learning, calibration = rule.split(len(every))
+        if isinstance(self.cv, TimeSeriesSplit):
+            return every[: len(learning)], every[len(learning) :]
+        return learning, calibration

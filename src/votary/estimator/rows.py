@@ -1,0 +1,43 @@
+"""Rows of whatever users pass as X, kept in the form that their voters expect."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from votary.arrays import Array
+
+
+def count_rows(X: Any) -> int | None:
+    """How many rows X has, or None if it is not something that rows can be taken from."""
+    if isinstance(X, list | tuple):
+        return len(X)
+    shape = getattr(X, "shape", None)
+    return int(shape[0]) if shape and (hasattr(X, "__getitem__") or issparse(X)) else None
+
+
+def as_rows(X: Any) -> Any:
+    """X in a form that rows can be taken from, where it merely converts to an array."""
+    return np.asarray(X) if count_rows(X) is None and hasattr(X, "__array__") else X
+
+
+def take_rows(X: Any, rows: Array | None) -> Any:
+    """These rows of X, or X itself for None."""
+    if rows is None:
+        return X
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    if issparse(X):
+        return X.tocsr()[rows]
+    return X.take(rows) if hasattr(X, "iloc") or hasattr(X, "column_names") else X[rows]
+
+
+def numeric_features(X: Any) -> Array | None:
+    """X as a dense table of finite numbers, or None if it is anything else."""
+    if issparse(X) or (isinstance(X, list | tuple) and X and isinstance(X[0], str)):
+        return None
+    try:
+        features = np.asarray(X, dtype=float)
+    except (TypeError, ValueError):
+        return None
+    return features if features.ndim == 2 and np.isfinite(features).all() else None

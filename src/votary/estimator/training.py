@@ -1,0 +1,182 @@
+"""Fitting every voter on every split, once each, in one parallel batch."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.dummy import DummyClassifier
+from sklearn.preprocessing import LabelEncoder
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import column_or_1d
+
+from votary.arrays import Array
+from votary.errors import InputError, quote, quote_some
+from votary.estimator.panel import Panel, assemble
+from votary.estimator.rows import as_rows, count_rows, take_rows
+from votary.estimator.splits import Split
+from votary.estimator.voter import Voter, fit_voter, frozen_classifiers
+from votary.votes import Votes
+from votary.votes.classes import sorted_classes
+from votary.votes.truth import classes_with_truth
+
+
+class HeldOut(NamedTuple):
+    """The votes on one split's test rows, with their truth, in the forms that were asked for."""
+
+    labels: Votes | None
+    probabilities: Votes | None
+
+
+class _Job(NamedTuple):
+    name: str
+    train: Array | None  # None for all rows
+    test: Array | None  # None to keep the fitted voter
+    title: str
+
+
+class Training:
+    """Named estimators and the data to fit them on.
+
+    `fit_params` gives the extra arguments of each estimator's `fit`, by its name.
+    """
+
+    def __init__(
+        self,
+        estimators: Mapping[str, Any],
+        X: Any,
+        y: Any,
+        *,
+        fit_params: Mapping[str, Mapping[str, Any]] | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimators, self.X = estimators, as_rows(X)
+        self.fit_params, self.n_jobs, self.verbose = fit_params or {}, n_jobs, verbose
+        labels = _check_target(y, count_rows(self.X))
+        self.encoder = LabelEncoder().fit(_with_frozen_classes(labels, estimators))
+        self.truth: Array = self.encoder.transform(labels)
+        self.classes = sorted_classes(self.encoder.classes_)
+
+    def held_out(
+        self, splits: Iterable[Split], *, labels: bool, probabilities: bool
+    ) -> list[HeldOut]:
+        """For each (train, test), the votes on `test` of the voters fitted on `train`."""
+        return self._run(list(splits), [], labels, probabilities, timed=False)[0]
+
+    def fit(
+        self, rows: Array | None, splits: Sequence[Split], *, probabilities: bool, timed: bool
+    ) -> tuple[Panel, list[Votes]]:
+        """The voters fitted on `rows` (None for all), and the held-out votes of each split."""
+        final = [_Job(name, rows, None, "in full") for name in self.estimators]
+        held_out, voters = self._run(splits, final, not probabilities, probabilities, timed)
+        votes = [votes for forms in held_out for votes in forms if votes is not None]
+        return Panel(voters, self.classes), votes
+
+    def _run(
+        self,
+        splits: Sequence[Split],
+        final: list[_Job],
+        labels: bool,
+        probabilities: bool,
+        timed: bool,
+    ) -> tuple[list[HeldOut], list[Voter]]:
+        jobs = final + [
+            _Job(name, train, test, f"on fold {number}")
+            for number, (train, test) in enumerate(splits, start=1)
+            for name in self.estimators
+        ]
+        results = iter(self._in_parallel(jobs, labels, probabilities, timed))
+        voters = [next(results) for _ in final]
+        held_out = []
+        for _, test in splits:
+            forms = zip(*[next(results) for _ in self.estimators], strict=True)
+            held_out.append(HeldOut(*(self._assemble(answers, test) for answers in forms)))
+        return held_out, voters
+
+    def _in_parallel(self, jobs: list[_Job], *wanted: bool) -> list[Any]:
+        # joblib's process backends cap each worker's BLAS and OpenMP threads by themselves.
+        parallel = Parallel(self.n_jobs, return_as="generator" if self.verbose else "list")
+        data = self.X, self.truth, self.classes
+        tasks = (
+            delayed(_work)(
+                job, self.estimators[job.name], self.fit_params.get(job.name, {}), *data, *wanted
+            )
+            for job in jobs
+        )
+        results = []
+        for job, (result, seconds) in zip(jobs, parallel(tasks), strict=True):
+            results.append(result)
+            if self.verbose:
+                done = f"({len(results)} of {len(jobs)})"
+                print(f"[Voting] {done} {job.name} fitted {job.title}, {seconds:.1f}s", flush=True)
+        return results
+
+    def _assemble(self, answers: Sequence[Array | None], test: Array) -> Votes | None:
+        if not (given := [answer for answer in answers if answer is not None]):
+            return None
+        votes = assemble(given, np.array(list(self.estimators), dtype=object), self.classes)
+        return votes.with_truth(self.classes[self.truth[test]])
+
+
+def _work(
+    job: _Job,
+    estimator: Any,
+    params: Mapping[str, Any],
+    X: Any,
+    truth: Array,
+    classes: Array,
+    labels: bool,
+    probabilities: bool,
+    timed: bool,
+) -> tuple[Voter | tuple[Array | None, Array | None], float]:
+    """Fit one voter. A fold sends back only its votes, which are far smaller than a model."""
+    start = perf_counter()
+    params = {
+        key: take_rows(value, job.train) if count_rows(value) == len(truth) else value
+        for key, value in params.items()
+    }
+    X_train, truth = take_rows(X, job.train), take_rows(truth, job.train)
+    if job.test is not None and truth.min() == truth.max() and not frozen_classifiers(estimator):
+        estimator, params = DummyClassifier(), {}  # many estimators refuse a fold of one class
+    voter = fit_voter(job.name, estimator, X_train, truth, classes, params)
+    voter = voter.scaled(X_train) if probabilities else voter
+    if job.test is None:
+        return voter.timed(X_train) if timed else voter, perf_counter() - start
+    X_test = take_rows(X, job.test)
+    answers = (
+        voter.labels(X_test) if labels else None,
+        voter.probabilities(X_test) if probabilities else None,
+    )
+    return answers, perf_counter() - start
+
+
+def _check_target(y: Any, n_rows: int | None) -> Array:
+    if y is None:
+        raise InputError("Fitting requires y to be passed, but the target y is None.")
+    kind = type_of_target(y, input_name="y")
+    if kind not in ("binary", "multiclass"):
+        raise InputError(f"Unknown label type: {kind}. y must hold one class label per row.")
+    labels: Array = column_or_1d(y, warn=True)
+    if n_rows not in (None, len(labels)):
+        raise InputError(f"X has {n_rows:,} rows and y has {len(labels):,}. They must be as long.")
+    return labels
+
+
+def _with_frozen_classes(labels: Array, estimators: Mapping[str, Any]) -> Array:
+    """The classes of y, and those that only a frozen voter knows."""
+    classes = np.unique(labels)
+    for name, estimator in estimators.items():
+        for frozen in frozen_classifiers(estimator):
+            own = np.asarray(getattr(frozen, "classes_", classes))
+            try:
+                classes_with_truth(sorted_classes(own), sorted_classes(classes), closed=False)
+            except InputError:
+                raise InputError(
+                    f"Voter {quote(name)} was trained on the classes {quote_some(own)}, but y has "
+                    f"{quote_some(classes)}. Write y as the voter knows it."
+                ) from None
+            if len(extra := own[~np.isin(own, classes)]):
+                classes = np.union1d(classes, extra)
+    return classes

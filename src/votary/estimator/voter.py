@@ -1,0 +1,193 @@
+"""One estimator as a voter: fitted on encoded labels, and read through its own classes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from votary.arrays import Array
+from votary.errors import InputError, quote, quote_some
+from votary.estimator.class_params import ClassTranslator
+from votary.estimator.rows import count_rows, take_rows
+from votary.numerics.simplex import softmax
+from votary.votes.classes import encode, recode
+from votary.votes.names import locate
+from votary.votes.storage import spread_columns
+
+# How many training rows it takes to time a voter, or to see how large its margins are.
+_PROBE_ROWS = 256
+# A typical row's margins are scaled to span this much, as a sure but not certain voter's logits do.
+_MARGIN_SPREAD = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Voter:
+    """A fitted estimator, and what it takes to turn its output into votes."""
+
+    name: str
+    estimator: Any
+    own_classes: Array  # the labels that it predicts, in the order of its columns
+    positions: Array  # where each of those stands among the panel's classes
+    n_classes: int
+    margin_scale: float = 1.0
+    seconds: float | None = None  # known only for a voter that decides each row by itself
+
+    def labels(self, X: Any, rows: Array | None = None) -> Array:
+        """The position of the predicted class, for each row of X or for the `rows` given."""
+        if rows is not None and self.seconds is None:
+            chosen: Array = self.labels(X)[rows]
+            return chosen
+        with naming_voter(self.name):
+            predicted = np.asarray(self.estimator.predict(take_rows(X, rows)))
+        if predicted.ndim > 2 or predicted.size != len(predicted):
+            raise InputError(
+                f"Voter {quote(self.name)} predicts the shape {predicted.shape}. "
+                "It must predict one label per row."
+            )
+        return recode(self._own_codes(predicted.ravel()), self.positions, self.n_classes)
+
+    def probabilities(self, X: Any) -> Array:
+        """Rows x classes, from the richest output it has: probabilities, margins or labels."""
+        if not gives_scores(self.estimator):
+            one_hot: Array = (self.labels(X)[:, None] == np.arange(self.n_classes)).astype(float)
+            return one_hot
+        with naming_voter(self.name):
+            if hasattr(self.estimator, "predict_proba"):
+                own = np.asarray(self.estimator.predict_proba(X))
+            else:
+                own = softmax(self._margins(X) / self.margin_scale)
+        if own.shape[1:] != self.positions.shape:
+            raise InputError(
+                f"Voter {quote(self.name)} gives scores of shape {own.shape} for "
+                f"{len(self.positions)} classes. It must give a column per class."
+            )
+        return spread_columns(own, self.positions, self.n_classes)
+
+    def scaled(self, X: Any) -> Self:
+        """With margins scaled on X, so that their softmax keeps what they tell."""
+        if hasattr(self.estimator, "predict_proba") or not gives_scores(self.estimator):
+            return self
+        spread = np.ptp(self._margins(take_rows(X, _probe_rows(X))), axis=1).mean()
+        return replace(self, margin_scale=float(spread) / _MARGIN_SPREAD or 1.0)
+
+    def timed(self, X: Any) -> Self:
+        """With its cost on some rows of X, if it answers the same for a row in any company."""
+        rows = _probe_rows(X)
+        if rows is None or isinstance(self.estimator, DummyClassifier):  # it draws by position
+            return self
+        with naming_voter(self.name):
+            together = np.ravel(self.estimator.predict(take_rows(X, rows)))
+            some = take_rows(X, rows[::-2])
+            start = perf_counter()
+            apart = np.ravel(self.estimator.predict(some))
+            seconds = perf_counter() - start
+        return replace(self, seconds=seconds) if np.array_equal(apart, together[::-2]) else self
+
+    def _margins(self, X: Any) -> Array:
+        margins = np.asarray(self.estimator.decision_function(X), dtype=float)
+        margins = margins.reshape(len(margins), -1)
+        return np.hstack([np.zeros_like(margins), margins]) if margins.shape[1] == 1 else margins
+
+    def _own_codes(self, predicted: Array) -> Array:
+        try:
+            (codes,), ordered = encode([predicted], self.own_classes)
+        except InputError:
+            codes = np.array([-1])
+        if (codes < 0).any():
+            raise InputError(
+                f"Voter {quote(self.name)} predicted something other than its classes "
+                f"({quote_some(self.own_classes)}). Is it a classifier?"
+            )
+        return recode(codes, np.argsort(self.own_classes), len(ordered))
+
+
+def fit_voter(
+    name: str, estimator: Any, X: Any, truth: Array, classes: Array, params: dict[str, Any]
+) -> Voter:
+    """Fit a clone on `truth`, given as positions in `classes`. What is frozen stays as it is."""
+    fitted = clone(estimator)
+    if frozen_classifiers(estimator):
+        seen, labels = np.arange(len(classes)), classes[truth]
+        meanings = classes
+    else:
+        # XGBoost and others insist on 0, 1, 2, ... with no gaps, also where a fold lacks a class.
+        seen, labels = np.unique(truth, return_inverse=True)
+        meanings = np.arange(len(seen))
+        ClassTranslator(name, classes, seen).apply(fitted)
+    with naming_voter(name):
+        fitted.fit(X, labels, **params)
+    own_classes = np.asarray(getattr(fitted, "classes_", meanings))
+    found = locate(own_classes, meanings)
+    if (found < 0).any():
+        raise InputError(
+            f"Voter {quote(name)} was given the labels {quote_some(meanings)}, but its classes_ "
+            f"are {quote_some(own_classes)}. If it was trained before, wrap it in FrozenEstimator."
+        )
+    return Voter(name, fitted, own_classes, seen[found], len(classes))
+
+
+def frozen_classifiers(estimator: Any) -> list[Any]:
+    """The classifiers in `estimator`, itself included, that were trained somewhere else."""
+    parts = [estimator, *estimator.get_params(deep=True).values()]
+    return [part for part in parts if isinstance(part, FrozenEstimator) and is_classifier(part)]
+
+
+def freeze_fitted(estimators: dict[str, Any]) -> dict[str, Any]:
+    """The same estimators, with those that are already fitted wrapped so that they stay so."""
+    wrapped = {
+        name: FrozenEstimator(one)
+        if _is_fitted(one) and not isinstance(one, FrozenEstimator)
+        else one
+        for name, one in estimators.items()
+    }
+    if not any(map(frozen_classifiers, wrapped.values())):
+        raise InputError(
+            "cv='prefit' needs voters that are already fitted, and none is. Fit them first, and "
+            "wrap them in FrozenEstimator so that they survive clone and cross-validation."
+        )
+    return wrapped
+
+
+def gives_scores(estimator: Any) -> bool:
+    """Whether it gives a probability or a margin for each class."""
+    if hasattr(estimator, "predict_proba"):
+        return True
+    return hasattr(estimator, "decision_function") and not any(
+        key.endswith("decision_function_shape") and value == "ovo"  # a margin per pair of classes
+        for key, value in unfrozen(estimator).get_params(deep=True).items()
+    )
+
+
+@contextmanager
+def naming_voter(name: str) -> Iterator[None]:
+    """Say whose error it is."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"Raised by voter {quote(name)}.")
+        raise
+
+
+def _is_fitted(estimator: Any) -> bool:
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return False
+    return True
+
+
+def unfrozen(estimator: Any) -> Any:
+    return estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
+
+
+def _probe_rows(X: Any) -> Array | None:
+    n_rows = count_rows(X)
+    return None if n_rows is None else np.arange(0, n_rows, -(-n_rows // _PROBE_ROWS) or 1)
