@@ -145,6 +145,7 @@ def test_votes_do_not_change():
         ({"a": [1, 2], "b": [1]}, {}, "'b' has 1 rows"),
         ({"a": "xy"}, {}, "list or an array"),
         ({}, {}, "no voters"),
+        (pd.DataFrame({"task": [0], "worker": [1], "label": [1]}), {}, "from_long"),
         ([[None, None]], {}, "No vote"),
         ([["a", "b"]], {"classes": ["a"]}, "'b'.*classes="),
         ([[1, 2]], {"classes": [1, 2], "missing": 2}, "both"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 
@@ -16,6 +16,10 @@ from votary.rules.decision import Decision, Outcome, Reason
 from votary.rules.params import HasParams
 from votary.votes import Votes, VoteSource
 from votary.votes.names import locate, same_names
+from votary.votes.tables import is_dask
+
+if TYPE_CHECKING:
+    from votary.votes.dask_votes import DaskVotes
 
 
 class Rule(HasParams, ABC):
@@ -86,11 +90,19 @@ class Rule(HasParams, ABC):
         vars(self).update(fitted._learned())
         return self
 
-    def support(self, votes: Votes, *, allow_missing: bool = False) -> Array:
+    @overload
+    def support(self, votes: Votes, *, allow_missing: bool = False) -> Array: ...
+    @overload
+    def support(self, votes: Any, *, allow_missing: bool = False) -> Any: ...
+    def support(self, votes: Any, *, allow_missing: bool = False) -> Any:
         """Items x classes: the rule's score for each class. A row sums to 1.
 
         The columns are `classes_` once the rule is fitted, and `votes.classes` before.
         """
+        if (on_dask := _on_dask(votes)) is not None:
+            from votary.rules.partitions import support_partitions
+
+            return support_partitions(self, on_dask, allow_missing)
         rule, votes = self._prepare(votes, allow_missing)
         support = np.empty((len(votes), len(votes.classes)))
         start = 0
@@ -99,19 +111,28 @@ class Rule(HasParams, ABC):
             start += len(block)
         return support
 
-    def decide(self, votes: Votes, *, allow_missing: bool = False) -> Decision:
+    @overload
+    def decide(self, votes: Votes, *, allow_missing: bool = False) -> Decision: ...
+    @overload
+    def decide(self, votes: Any, *, allow_missing: bool = False) -> Any: ...
+    def decide(self, votes: Any, *, allow_missing: bool = False) -> Any:
         """A winner for each item, its support, and whether it is accepted.
 
         A fitted rule expects the voters that it was fitted on, in any order. With
         `allow_missing`, one that is absent counts as having cast no votes.
+
+        Votes on Dask give a lazy Dask DataFrame in place of the `Decision`.
         """
+        if (on_dask := _on_dask(votes)) is not None:
+            from votary.rules.partitions import decide_partitions
+
+            return decide_partitions(self, on_dask, allow_missing)
         rule, votes = self._prepare(votes, allow_missing)
         return Decision(votes.items, votes.classes, rule._outcome(votes))
 
     def ready_for(self, voters: Array, classes: Array) -> Self:
         """The rule, fitted if it has nothing to learn, after a check that it suits this panel."""
-        no_votes = Votes.from_codes(np.empty((0, len(voters)), dtype=np.int8), voters, classes)
-        return self._prepare(no_votes, allow_missing=False)[0]
+        return self._prepare(Votes.empty(voters, classes), allow_missing=False)[0]
 
     def explain(self) -> str:
         """What the rule does and what it has learned, in plain words."""
@@ -182,9 +203,19 @@ class Rule(HasParams, ABC):
 
 
 def as_source(votes: Any) -> VoteSource:
-    if not isinstance(votes, VoteSource):
+    source = votes if (on_dask := _on_dask(votes)) is None else on_dask
+    if not isinstance(source, VoteSource):
         raise _not_votes(votes)
-    return votes
+    return source
+
+
+def _on_dask(votes: Any) -> DaskVotes | None:
+    """`votes` as `DaskVotes`, if they are on Dask. Other votes never cause Dask to be imported."""
+    if not is_dask(getattr(votes, "frame", votes) if isinstance(votes, VoteSource) else votes):
+        return None
+    from votary.votes.dask_votes import DaskVotes
+
+    return votes if isinstance(votes, DaskVotes) else DaskVotes(votes)
 
 
 def _not_votes(votes: Any) -> InputError:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from votary.arrays import Array
-from votary.errors import InputError, check_choice, quote
+from votary.errors import InputError, check_choice, quote, quote_some
 from votary.votes.classes import encode, factorize
 from votary.votes.names import as_names, as_vector, is_blank
 from votary.votes.storage import Cast, LabelTable, store_labels
@@ -40,6 +40,8 @@ def parse_table(table: Any, classes: Any, voters: Any, items: Any, missing: Any)
 def split_voters(table: Any, voters: Any, items: Any) -> tuple[list[Array], Array, Array | None]:
     """The labels of each voter in a dict or frame, the voters' names, and the item ids."""
     picked = pick_voters(frame_columns(table, "voter") if is_frame(table) else table, voters)
+    if voters is None:
+        _refuse_long_form(picked)
     columns, indexes = {}, {}
     for voter, labels in picked.items():
         columns[voter] = as_vector(values_of(labels), f"The labels of voter {quote(voter)}")
@@ -96,6 +98,15 @@ def _number_by_appearance(values: Any, kind: str) -> tuple[Array, Array]:
         raise InputError(f"The vote in row {row:,} has no {kind}. Fill it in, or drop the row.")
     order = np.argsort(np.unique(codes, return_index=True)[1])
     return np.argsort(order)[codes], as_names(distinct[order], kind)
+
+
+def _refuse_long_form(columns: Mapping[Any, Any]) -> None:
+    names = {str(name).casefold() for name in columns}
+    if "label" in names and names & {"voter", "worker", "annotator"}:
+        raise InputError(
+            f"The columns {quote_some(columns)} look like a row per vote. Use Votes.from_long or, "
+            "if each column is a voter after all, name them in voters=."
+        )
 
 
 def _refuse_id_column(codes: Array, voters: Array, n_classes: int) -> None:

@@ -14,10 +14,15 @@ from votary.votes.tables import index_of, values_of
 
 def encode_truth(labels: Array, classes: Array, *, closed: bool) -> tuple[Array, Array]:
     """The codes of the truth, and the classes, to which it may add unless they are `closed`."""
-    distinct = [label for label in factorize(labels)[1].tolist() if not is_blank(label)]
-    (codes,), found = encode([labels], sorted_classes(distinct))
+    (codes,), found = encode([labels], true_classes(labels))
     classes = classes_with_truth(found, classes, closed=closed)
     return recode(codes, locate(found, classes), len(classes)), classes
+
+
+def true_classes(labels: Any) -> Array:
+    """The classes that occur in the truth."""
+    _, distinct = factorize(as_vector(labels, "The truth"))
+    return sorted_classes(label for label in distinct.tolist() if not is_blank(label))
 
 
 def classes_with_truth(found: Array, classes: Array, *, closed: bool) -> Array:

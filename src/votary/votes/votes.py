@@ -113,6 +113,11 @@ class Votes(VoteSource):
         return cls.of(Parsed(LabelTable(codes, len(classes)), items, voters, classes), closed=True)
 
     @classmethod
+    def empty(cls, voters: Array, classes: Array) -> Votes:
+        """A panel with no items, on which to check a rule before there are any votes."""
+        return cls.from_codes(np.empty((0, len(voters)), dtype=np.int8), voters, classes)
+
+    @classmethod
     def of(cls, parsed: Parsed, closed: bool, truth_codes: Array | None = None) -> Votes:
         """From storage and names that a reader has already checked."""
         stored, ids, voters, classes = parsed
