@@ -1,6 +1,5 @@
 """The `votary` program: its commands, and how a run ends."""
 
-import os
 import re
 import signal
 import sys
@@ -62,15 +61,19 @@ for _command in (combine, apply, compare, evaluate, demo):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit: with 2 for bad input, and quietly when told to stop."""
-    # As an exception, a request to end removes drafts and temporary files on its way out.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    stops: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        stops.append(number)
+        raise KeyboardInterrupt  # which removes drafts and temporary files on its way out
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
     try:
         app(arguments, prog_name="votary")
     except InputError as error:
         say(_PYTHON_OPTION.sub(r"--\1", str(error)))
         sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+    finally:
+        if stops:  # libraries turn the interrupt into errors of their own
+            sys.exit(128 + stops[0])

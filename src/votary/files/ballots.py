@@ -57,9 +57,11 @@ def find_ballots(table: Table, columns: Sequence[Column], clues: Clues) -> list[
             rest = [c for c in columns if c not in used and not _is_winner(c, ballots[0])]
             _refuse_truth(table, rest, TRUTH, LABEL)
             return ballots
-    _refuse_truth(table, likely if len(likely) > 1 else [], TRUTH)
+    if len(likely) > 1:
+        _refuse_truth(table, likely, TRUTH)
     likely = _named_vote(likely, clues) or likely
-    _refuse_truth(table, likely if len(likely) > 1 else [], LABEL)
+    if len(likely) > 1 and any(len(column.name) > 1 for column in likely):  # x, y, z are voters
+        _refuse_truth(table, likely, LABEL)
     return _of_one_kind(table, [_single(column, clues) for column in likely])
 
 
@@ -159,7 +161,10 @@ def _class_ballots(columns: Sequence[Column], clues: Clues) -> list[Ballot]:
     classes = _class_names(columns, clues)
     elsewhere = all(column.name in (clues.names_elsewhere or ()) for column in columns)
     if has_fractions or clues.logits:
-        by_name = _count_known(classes, clues) == len(columns) and not classes[0].isdecimal()
+        if all(column.name.isdecimal() for column in columns):
+            by_name = clues.expect_one_voter
+        else:
+            by_name = _count_known(classes, clues) == len(columns) and not classes[0].isdecimal()
         all_scores = clues.logits or all(column.has_fractions for column in columns)
         fits = _sum_to_one(columns) or (all_scores and (by_name or elsewhere or clues.is_long))
     else:

@@ -17,6 +17,7 @@ DOUBTFUL = frozenset(
 # A comma is a decimal mark, except where it may group thousands, as in 1,000.
 _NUMBER = re.compile(r"[-+]?(?![1-9]\d*,\d{3}$)(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?%?", re.ASCII)
 _INVISIBLE = re.compile(r"[\x00\u200b\ufeff]|\x1b\[[\d;]*m")
+_EMPHASIS = re.compile(r"^(\*\*|`)(.+)\1$")
 _GUARD = re.compile(f"^'(?={FORMULA})")
 
 
@@ -51,7 +52,7 @@ def fold(text: str) -> str:
     if not is_number(text):
         text = unicodedata.normalize("NFKC", tidy(text)).casefold()
         text = text.replace("\u2212", "-").replace("\u2019", "'")
-        text = text.rstrip(".\u3002") or text
+        text = _EMPHASIS.sub(r"\2", text.rstrip(".\u3002") or text)
     if not abs(number := as_number(text)) < 2**53:
         return text.strip()
     return str(int(number) if number.is_integer() else number)

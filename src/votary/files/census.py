@@ -38,6 +38,10 @@ def find_classes(
         vocabulary = build_vocabulary(voters, truth, headers, pair, options.missing)
     if not len(vocabulary.classes):
         raise InputError(f"{files[0].name} holds no vote at all. Check the file, and --missing.")
+    unvoted = sorted(vocabulary.used_by(truth) - vocabulary.used_by(*voters, *headers))
+    if unvoted and not any(file.layout.has_scores for file in files):
+        labels = [vocabulary.texts[code] for code in unvoted]
+        vocabulary.notes.append(f"Only the truth has {quote_some(labels)}: check the spelling.")
     return vocabulary
 
 

@@ -48,8 +48,7 @@ def read_delimited(
 
     skipped = starts[top.first] if top.first else 0
     *above, body = head.split("\n", skipped)
-    # Files that were concatenated repeat their header.
-    repeated = "" if top.header is None or top.width == 1 else f"\n{above[starts[top.header]]}\n"
+    header_line = "" if top.header is None or top.width == 1 else f"\n{above[starts[top.header]]}\n"
     path, n_lines = workspace.new_path(), skipped
     with path.open("w", encoding="utf-8", newline="") as staged:
         staged.write("#\n" * skipped)
@@ -58,7 +57,7 @@ def read_delimited(
             if not following:
                 chunk, totals = _trim_end(name, chunk, separator, n_lines)
                 notes += totals
-            staged.write(f"\n{chunk}".replace(repeated, "\n\n")[1:] if repeated else chunk)
+            staged.write(f"\n{chunk}".replace(header_line, "\n\n")[1:] if header_line else chunk)
             n_lines += chunk.count("\n")
 
     columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(top.width))

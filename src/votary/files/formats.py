@@ -114,7 +114,10 @@ def _read_workbook(workspace: Workspace, name: str, path: Path, options: ReadOpt
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = {title: book.get_sheet_by_name(title) for title in book.sheet_names}
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False)
+            for title in book.sheet_names
+        }
     except CalamineError as error:
         raise InputError(f"{name} is not a whole workbook ({error}). Save it as CSV.") from None
     # Sheets of a single column are notes, unless there is nothing else.

@@ -30,7 +30,9 @@ def find_top(rows: Sequence[Row], has_header: bool | None) -> Top:
     """Find the header among the first `rows` of a file, none of which is blank."""
     width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     start = _first_full_row(rows, width)
-    below = _columns(rows[start + 1 :], width)
+    # Files that were concatenated repeat their header.
+    has_role = width > 1 and any(map(names_a_role, rows[start]))
+    below = _columns([r for r in rows[start + 1 :] if not has_role or r != rows[start]], width)
     if not (_is_header(rows[start], below) if has_header is None else has_header):
         fitting = (at for at, row in enumerate(rows) if len(row) == width and any(row[1:]))
         return Top(None, None, min(next(fitting, 0), start), width)
@@ -55,7 +57,7 @@ def is_totals(row: Row, above: str) -> bool:
 
 def _first_full_row(rows: Sequence[Row], width: int) -> int:
     """The first row that names a column's role, or else the first that fills the columns in use."""
-    seen = Counter(cell for row in rows for cell in row)
+    seen = Counter(cell for row in set(map(tuple, rows)) for cell in row)
     used = {at for row in rows if len(row) == width for at in _filled(row)} - {0}
     for at, row in enumerate(rows[:_TITLE_ROWS]):
         if any(seen[cell] == 1 and names_a_role(cell) for cell in row):

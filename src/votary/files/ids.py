@@ -22,7 +22,7 @@ def find_ids(
     same = [column for other in like if (column := table.find(other.name))]
     if same and len(same) == len(like):
         return same
-    if len(free) + len(votes) < 2:
+    if len(table.columns) < 2:
         return []
     whole = [column for column in free if column.labels and not column.has_fractions]
     everything = [*free, *votes]
@@ -53,6 +53,6 @@ def _looks_like_id(column: Column, others: Sequence[Column]) -> bool:
         return column.variety == 1 and len(column.labels) > 4 and column.overlap(others) < 0.1
     # Ids may repeat by mistake, and small numbers may be labels too.
     unique = len(set(column.sample)) == len(column.sample)
-    most = max(len(other.labels) for other in others if other is not column)
+    most = max((len(other.labels) for other in others if other is not column), default=0)
     counts_up = unique and column.is_numeric and len(column.labels) > max(most, 2)
     return counts_up or (column.overlap(others) < 0.5 and (unique or len(column.labels) > most))

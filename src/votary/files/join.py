@@ -70,11 +70,7 @@ def join_truth(workspace: Workspace, truth: Stored, items: Items, files: Sequenc
     _check_joinable(first, truth)
     rows = _by_id(workspace, truth, items)
     if not workspace.value(f"SELECT count(*) FROM {rows}"):
-        theirs, ours = (_first_id(workspace, f"{f.keys} FROM {f.table}") for f in (truth, first))
-        raise InputError(
-            f"No id in {truth.name} (such as {theirs}) is among those of the votes (such as "
-            f"{ours}). Write the ids the same way in both, or name their column with --id."
-        )
+        raise _no_shared_id(workspace, truth, first)
     return rows
 
 
@@ -145,10 +141,20 @@ def _refuse_lacking_ids(
             count = f"SELECT count(DISTINCT ({file.keys}))"
             n_lacking = workspace.value(f"{count} {lacking}")
             n_ids = workspace.value(f"{count} FROM {other.table}")
+            if n_lacking == n_ids > 1:
+                raise _no_shared_id(workspace, file, other)
             raise InputError(
                 f"{file.name} lacks {n_lacking:,} of the {n_ids:,} ids in {other.name} "
                 f"(first: {found}).\nPass --allow-missing to treat them as votes not cast."
             )
+
+
+def _no_shared_id(workspace: Workspace, file: Stored, other: Stored) -> InputError:
+    its, theirs = (_first_id(workspace, f"{f.keys} FROM {f.table}") for f in (file, other))
+    return InputError(
+        f"No id in {file.name} (such as {its}) is in {other.name} (such as {theirs}). Check that "
+        "they are about the same items, write the ids alike, or name their column with --id."
+    )
 
 
 def _first_id(workspace: Workspace, selection: str) -> str | None:

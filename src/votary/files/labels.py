@@ -170,7 +170,7 @@ def _commonest_texts(
 ) -> dict[str, str]:
     """Each spelling's class, as most cells spell it."""
     groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for spelling in sorted(spellings, key=lambda text: (text not in truth.counts, len(text), text)):
+    for spelling in sorted(spellings, key=lambda text: (text not in truth.counts, len(text))):
         groups[fold(spelling)][tidy(spelling)] += counts[spelling]
     by_voters = Counter(label for usage in voters for label in _spelled_twice(usage))
     habits = {label for label, n_voters in by_voters.items() if 2 * n_voters > len(voters)}

@@ -130,12 +130,12 @@ def truth_layout(table: Table, options: ReadOptions, like: Layout) -> Layout:
     else:
         named = options.id if all(map(table.find, options.id)) else ()
         ids = find_ids(table, free, [truth] if truth else [], named, like.ids)
-    free = [column for column in free if column not in ids and column.labels]
+    free = [column for column in free if column not in ids]
     choices = (
         [truth] if truth else [],
         [column for column in free if column.is_called(TRUTH)],
         [column for column in free if column.is_called(LABEL)],
-        [column for column in free if not column.is_called(ASIDE, ROW_NUMBER)],
+        [column for column in free if column.labels and not column.is_called(ASIDE, ROW_NUMBER)],
     )
     found = next(filter(None, choices), free)
     if len(found) != 1:

@@ -80,7 +80,7 @@ def _read(
 
     files = []
     for layout, names in zip(layouts, name_voters(layouts, given_names, expected), strict=True):
-        file = store(workspace, layout, options.missing)
+        file = store(workspace, layout, options)
         files.append(replace(file, voters=names or listed_voters(workspace, file)))
     files = select_voters(files, options)
     order = voter_order(files, options)
@@ -88,7 +88,7 @@ def _read(
 
     items, rows = join_votes(workspace, files, options)
     if truth:
-        known = store(workspace, truth_layout(truth, options, layouts[0]), options.missing)
+        known = store(workspace, truth_layout(truth, options, layouts[0]), options)
         rows.append(join_truth(workspace, known, items, files))
         files.append(known)
 

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import duckdb
 import numpy as np
 
 from votary.errors import InputError, quote
 from votary.files.cells import DOUBTFUL, FORMULA
 from votary.files.labels import MAX_LABEL_LENGTH, label_too_long, too_many_labels
 from votary.files.layout import Layout
+from votary.files.options import ReadOptions
 from votary.files.table import Column, no_rows, reading
 from votary.files.workspace import Workspace, literal
 from votary.votes.classes import MAX_CLASSES
@@ -39,21 +41,21 @@ class Stored:
         return f"{self.name}, line {row + 1 + self.layout.table.has_header} of the table"
 
 
-def store(workspace: Workspace, layout: Layout, missing: Collection[str]) -> Stored:
+def store(workspace: Workspace, layout: Layout, options: ReadOptions) -> Stored:
     """The sample most often shows every spelling, which spares a pass to collect them."""
-    columns = layout.label_columns
-    spellings = sorted({"", *(cell for column in columns for cell in column.sample)})
+    spellings = sorted({"", *(cell for column in layout.label_columns for cell in column.sample)})
     with reading(layout.table.name):
-        table = _encode(workspace, layout, spellings, missing)
-        unseen = [c for c, n in zip(columns, _nulls(workspace, table, columns), strict=True) if n]
-        if unseen:
-            workspace.run(f"DROP TABLE {table}")
-            spellings = sorted({*spellings, *_all_spellings(workspace, layout, unseen)})
-            table = _encode(workspace, layout, spellings, missing)
+        try:
+            table = _encode(workspace, layout, spellings, options.missing)
+        except duckdb.ConversionException:
+            spellings = sorted({"", *_all_spellings(workspace, layout)})
+            table = _encode(workspace, layout, spellings, options.missing)
     stored = Stored(layout, table, workspace.value(f"SELECT count(*) FROM {table}"), spellings)
     if not stored.n_rows:
         raise no_rows(stored.name)
     _check_ids(workspace, stored)
+    if not options.logits:
+        _check_scores(workspace, stored)
     return stored
 
 
@@ -67,7 +69,7 @@ def number_sql(text: str) -> str:
 def _encode(
     workspace: Workspace, layout: Layout, spellings: Sequence[str], missing: Collection[str]
 ) -> str:
-    """Store the rows that are not blank. A label that is not among the `spellings` is NULL."""
+    """Store the rows that are not blank. It fails at a label that is not among the `spellings`."""
     known, listed = workspace.new_name(), workspace.share({"text": np.array(spellings, object)})
     workspace.run(f"CREATE TYPE {known} AS ENUM (SELECT text::VARCHAR FROM {listed})")
     ids = [_id_sql(column) for column in layout.ids]
@@ -75,18 +77,15 @@ def _encode(
     fields = [
         *(f"{sql} AS k{at}" for at, sql in enumerate(ids)),
         *(
-            f"enum_code(try_cast(coalesce({c.sql}::VARCHAR, '') AS {known})) AS {c.sql}"
+            f"enum_code(coalesce({c.sql}::VARCHAR, '')::{known}) AS {c.sql}"
             for c in layout.label_columns
         ),
         *(f"{_score_sql(c, ids, gaps, missing)} AS {c.sql}" for c in layout.number_columns),
     ]
-    query = f"SELECT {', '.join(fields)} FROM {layout.table.sql}"
-    table = workspace.create(query)
-    if not ids or not workspace.value(f"SELECT bool_or(k0 = '') FROM {table}"):
-        return table
-    workspace.run(f"DROP TABLE {table}")
     cells = ", ".join(c.sql for c in (*layout.ids, *layout.label_columns, *layout.number_columns))
-    return workspace.create(f"{query} WHERE trim(concat({cells})) <> ''")
+    # Without ids, a blank row is an item all the same: the rows below it must keep their places.
+    filled = f"if({ids[0]} <> '', true, trim(concat({cells})) <> '')" if ids else "true"
+    return workspace.create(f"SELECT {', '.join(fields)} FROM {layout.table.sql} WHERE {filled}")
 
 
 def _id_sql(column: Column) -> str:
@@ -109,14 +108,9 @@ def _score_sql(column: Column, ids: Sequence[str], gaps: str, missing: Collectio
     return f"coalesce({', '.join(ways)}, {number_sql(text)}, error({complaint}))"
 
 
-def _nulls(workspace: Workspace, table: str, columns: Sequence[Column]) -> Sequence[int]:
-    counts = ", ".join(["count(*)", *(f"count({column.sql})" for column in columns)])
-    n_rows, *filled = workspace.rows(f"SELECT {counts} FROM {table}")[0]
-    return [n_rows - n for n in filled]
-
-
-def _all_spellings(workspace: Workspace, layout: Layout, columns: Sequence[Column]) -> list[str]:
-    """Every spelling in `columns`, unless there are so many that they cannot be labels."""
+def _all_spellings(workspace: Workspace, layout: Layout) -> list[str]:
+    """Every spelling in the file, unless there are so many that they cannot be labels."""
+    columns = layout.label_columns
     cells = ", ".join(f"{column.sql}::VARCHAR" for column in columns)
     most = MAX_CLASSES + (MAX_VOTERS if layout.voter else 0)
     found = workspace.create(
@@ -130,6 +124,18 @@ def _all_spellings(workspace: Workspace, layout: Layout, columns: Sequence[Colum
     if (longest or 0) > MAX_LABEL_LENGTH:
         raise label_too_long(layout.table.name)
     return [text for (text,) in workspace.rows(f"FROM {found}")]
+
+
+def _check_scores(workspace: Workspace, stored: Stored) -> None:
+    for column in (b.columns[0] for b in stored.layout.ballots if b.kind == "score"):
+        wrong = f"{column.sql} NOT BETWEEN 0 AND 1 AND NOT isnan({column.sql})"
+        query = f"SELECT rowid, {column.sql} FROM {stored.table} WHERE {wrong} LIMIT 1"
+        for row, score in workspace.rows(query):
+            raise InputError(
+                f"{stored.place(row)}: {score:g} in {quote(column.name)} is no probability. Divide "
+                "percent by 100, pass --logits for logits or margins or, if the numbers are "
+                "labels, list them with --classes."
+            )
 
 
 def _check_ids(workspace: Workspace, stored: Stored) -> None:

@@ -82,11 +82,6 @@ def open_workspace() -> Iterator[Workspace]:
                     f"Out of room for temporary files in {gettempdir()} ({first_line(error)}). "
                     "Nothing was changed. Free some space, or set TMPDIR to a larger disk."
                 ) from None
-            except RuntimeError as error:
-                # This is how DuckDB passes on a Ctrl-C that arrives during a query.
-                if isinstance(error.__context__, KeyboardInterrupt | SystemExit):
-                    raise error.__context__ from None
-                raise
 
 
 def literal(text: object) -> str:

@@ -1,0 +1,100 @@
+"""Spellings, missing votes and the types of classes."""
+
+import unicodedata
+
+import pytest
+
+from votary import InputError
+from votary.files.reader import open_votes
+
+
+def table(*rows):
+    header = "id," + ",".join(f"v{n}" for n in range(rows[0].count(",") + 1))
+    return header + "\n" + "".join(f"{n},{row}\n" for n, row in enumerate(rows))
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes"),
+    [
+        (["1,1.0", "0,0.0"], [0, 1]),
+        (["+1,1", "-1,\u22121"], [-1, 1]),
+        (["10,2", "2,10"], [2, 10]),
+        (["01,01", "02,02"], ["01", "02"]),
+        (["TRUE,true", "FALSE,false"], [False, True]),
+        (["1,unsure", "0,1"], ["0", "1", "unsure"]),
+        (["1,1", '1,"1,000"'], ["1", "1,000"]),
+        (["C,C++", "C#,C"], ["C", "C#", "C++"]),
+        (["+,-", "-,+"], ["+", "-"]),
+    ],
+)
+def test_classes(read, rows, classes):
+    found = read(table(*rows)).classes.tolist()
+    assert (found, list(map(type, found))) == (classes, list(map(type, classes)))
+
+
+@pytest.mark.parametrize(
+    "other",
+    ["Café", " café ", "café.", "**café**", unicodedata.normalize("NFD", "café"), "\uff43afé"],
+)
+def test_spellings_merge_into_the_commonest_and_are_reported(tmp_path, other):
+    (path := tmp_path / "v.csv").write_bytes(table(f"{other},café,café", "tea,tea,café").encode())
+    with open_votes(path) as source:
+        assert source.classes.tolist() == ["café", "tea"]
+        assert source.gather().codes()[0].tolist() == [0, 0, 0]
+        assert f"read {other!r} as 'café'" in " ".join(source.notes)
+
+
+def test_two_spellings_in_wide_use_may_be_two_classes(read):
+    letters = table("a,a,a", "A,A,a", "b,b,b")
+    with pytest.raises(InputError, match=r"Most voters.*--classes"):
+        read(letters)
+    with pytest.raises(InputError, match=r"The truth.*--classes"):
+        read(table("a,a", "b,a"), "id,label\n0,a\n1,A\n")
+    assert read(letters, classes="a,A,b").codes().tolist() == [[1, 1, 1], [0, 0, 1], [2, 2, 2]]
+    assert read(letters, classes="a,b").codes().tolist() == [[0, 0, 0], [0, 0, 0], [1, 1, 1]]
+
+
+def test_an_empty_cell_is_a_missing_vote(read):
+    assert read(table("a,", ",", " ,a")).codes().tolist() == [[0, -1], [-1, -1], [-1, 0]]
+
+
+@pytest.mark.parametrize("word", ["NA", "N/A", "None", "null", "nan"])
+def test_words_for_nothing(read, word):
+    text = table(f"mild,{word}", "mild,mild")
+    with pytest.raises(InputError, match=rf"'v1'.*'{word}'.*--missing.*--classes"):
+        read(text)
+    assert word in read(text, f"id,label\n0,{word}\n").classes
+    assert word in read(text, classes=["mild", word]).classes
+    for votes in (
+        read(text, classes="mild,bad"),
+        read(text, missing=word),
+        read(table(f"1,{word}", "0,1")),
+    ):
+        assert votes.present().tolist() == [[True, False], [True, True]]
+
+
+def test_any_text_may_mean_no_vote(read):
+    assert read(table("-1,1", "0,-1.0", "skip,0"), missing=[-1, "skip"]).classes.tolist() == [0, 1]
+
+
+def test_a_label_outside_the_classes_is_refused(read):
+    with pytest.raises(InputError, match=r"'v1'.*'cow'"):
+        read(table("cat,cow"), classes="cat,dog")
+
+
+def test_fractions_are_labels_if_they_are_listed(read):
+    assert read(table("0.5,1", "1.5,1.5"), classes=[0.5, 1, 1.5]).codes().tolist() == [
+        [0, 1],
+        [2, 2],
+    ]
+
+
+def test_a_label_first_seen_deep_in_the_file(read):
+    votes = read(table(*["a,b", "b,a"] * 700, "c,A"))
+    assert votes.classes.tolist() == ["a", "b", "c"]
+    assert votes.codes()[-1].tolist() == [2, 0]
+
+
+def test_only_the_apostrophe_that_guards_a_formula_is_removed(read):
+    votes = read("id,a\n'=A1,'=1+1\n'x,'tis\n")
+    assert (votes.items.tolist(), votes.classes.tolist()) == (["=A1", "'x"], ["'tis", "=1+1"])

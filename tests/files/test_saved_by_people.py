@@ -1,0 +1,192 @@
+"""A file as people save or type it gives the same votes as a clean one, or a clear refusal."""
+
+import gzip
+import io
+import json
+import pickle
+
+import numpy as np
+import pytest
+import xlsxwriter
+
+from votary import InputError, read_votes
+from votary.files.features import read_columns
+from votary.files.reader import open_votes
+
+CLEAN = "id,ann,bob,cyd\na1,cat,cat,dog\na2,dog,dog,dog\na3,cat,,dog\na4,dog,cat,cat\n"
+HEADER, BODY = CLEAN.split("\n", 1)
+VOTES = {
+    "a1": {"ann": "cat", "bob": "cat", "cyd": "dog"},
+    "a2": {"ann": "dog", "bob": "dog", "cyd": "dog"},
+    "a3": {"ann": "cat", "cyd": "dog"},
+    "a4": {"ann": "dog", "bob": "cat", "cyd": "cat"},
+}
+SCORES = "id,cat,dog\n1,0.25,0.75\n2,0.5,0.5\n3,1,0\n"
+
+
+def workbook(**sheets):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"strings_to_numbers": True, "in_memory": True}) as book:
+        for title, text in sheets.items():
+            sheet = book.add_worksheet(title)
+            for at, line in enumerate(text.splitlines()):
+                sheet.write_row(at, 0, line.split(","))
+    return file.getvalue()
+
+
+RECORDS = [{"id": item, **votes} for item, votes in VOTES.items()]
+SAME = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "BOM": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "doubled CR": CLEAN.replace("\n", "\r\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "no final newline": CLEAN.rstrip(),
+    "blank lines": "\n" + CLEAN.replace("\na3", "\n\n   \na3") + "\n\n",
+    "rows of separators": CLEAN.replace("\na3", "\n,,,\na3") + ",,,\n,,,\n",
+    "title": "Votes of May\n\n" + CLEAN,
+    "padded title": "Votes of May,,,\nExported,2024-05-01,,\n,,,\n" + CLEAN,
+    "comment": "# made by run 7, on Monday\n" + CLEAN,
+    "group names": ",people,,models\n" + CLEAN,
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator in rows only": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
+    "spaces": CLEAN.replace(",", ", ").replace("\n", " \n"),
+    "quotes": '"' + CLEAN.rstrip().replace(",", '","').replace("\n", '"\n"') + '"\n',
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "repeated header": CLEAN.replace("\na3", f"\n{HEADER}\na3"),
+    "pandas index": "".join(f"{n or ''},{row}\n" for n, row in enumerate(CLEAN.split())),
+    "id last": "".join("{2},{0}\n".format(*row.partition(",")) for row in CLEAN.split()),
+    "totals": CLEAN + "Total,4,3,4\n",
+    "units": f"{HEADER}\n(text),(label),(label),(label)\n{BODY}",
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+    "xlsx": workbook(votes=CLEAN),
+    "xlsx with notes": workbook(notes="Read me", votes="Votes of May\n\n" + CLEAN),
+    "JSON Lines": "".join(json.dumps(record) + "\n\n" for record in RECORDS),
+    "JSON list": json.dumps(RECORDS, indent=1),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_same_votes_as_the_clean_file(read, cast, form):
+    assert cast(read(SAME[form])) == VOTES
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SCORES.replace(",", ";").replace(".", ","),
+        SCORES.replace("0.25,0.75", "25%,7.5E-1"),
+        SCORES.replace("\n1,", "\nno.,share,share\n1,"),
+        SCORES + "Total,1.75,1.25\n",
+        SCORES + "Mean,0.58,0.42\n",
+        workbook(scores=SCORES),
+    ],
+    ids=["decimal commas", "percent sign", "units", "totals", "means", "xlsx"],
+)
+def test_same_probabilities_as_the_clean_file(read, content):
+    votes = read(content)
+    assert votes.items.tolist() == [1, 2, 3]
+    assert votes.probabilities()[:, 0].tolist() == [[0.25, 0.75], [0.5, 0.5], [1, 0]]
+
+
+@pytest.mark.parametrize(("form", "line"), [("totals", 6), ("units", 2), ("title", 1)])
+def test_rows_left_out_are_reported_by_line(tmp_path, form, line):
+    (path := tmp_path / "votes.csv").write_text(SAME[form])
+    with open_votes(path) as source:
+        assert any(note.startswith(f"Left out line {line} of") for note in source.notes)
+
+
+def test_words_for_totals_may_be_labels_and_ids(read, cast):
+    assert cast(read("id,a\n1,good\n2,average\n"))[2] == {"a": "average"}
+    assert list(cast(read("word,a,b\nsum,1,0\ntotal,1,1\ncat,0,0\n"))) == ["sum", "total", "cat"]
+
+
+def test_a_first_item_of_a_rare_class_is_no_units_row(read):
+    assert read("id,a,b\nx,zebra,zebra\ny,cat,cat\nz,cat,dog\n").items.tolist() == ["x", "y", "z"]
+
+
+def test_encodings_are_never_guessed(read):
+    text = "id,甲,乙\n1,猫,狗\n2,狗,狗\n"
+    assert read(text).classes.tolist() == ["狗", "猫"]
+    for encoding in ("gbk", "utf-16", "utf-16-le"):
+        with pytest.raises(InputError, match="--encoding"):
+            read(text.encode(encoding))
+        assert read(text.encode(encoding), encoding=encoding).classes.tolist() == ["狗", "猫"]
+
+
+def saved_array(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+REFUSED = {
+    "empty": ("", "no rows"),
+    "blank": ("\n \n", "no rows"),
+    "header alone": (HEADER + "\n", "no rows"),
+    "truncated row": (CLEAN + "a5,cat", "line 6.*only 2 of 4"),
+    "truncated label": (CLEAN + "a5,cat,cat,do", "line 6.*cut short"),
+    "short row after blank lines": (f"Title\n\n{CLEAN}\n\na5,cat\n", "line 10"),
+    "long row": (CLEAN + "a5,cat,cat,dog,dog\n", "line 6.*more than 4"),
+    "open quote": (CLEAN + 'a5,"cat,cat,dog\n', "quote is not closed"),
+    "no id": (CLEAN + ",cat,cat,dog\n", "line 6.*'id' is empty"),
+    "truncated gzip": (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
+    "truncated xlsx": (workbook(votes=CLEAN)[:-200], "cut short"),
+    "truncated Parquet": (b"PAR1" + bytes(40), "cut short"),
+    "truncated JSON": (SAME["JSON Lines"][:-10], "line 7"),
+    "two sheets": (workbook(may=CLEAN, june=CLEAN), "--sheet"),
+    "rounded ids": (workbook(votes="id,a\n1234567890123456789,cat\n"), "15 digits"),
+    "pickle": (pickle.dumps([1, 2]), "pickle"),
+    "pickled array": (saved_array(np.array([{}, 1], dtype=object)), "pickled"),
+    "word among scores": (SCORES.replace("0.5,", "about half,"), "'about half' on item 2"),
+    "list in a cell": ('id,a\n1,"[0.2, 0.8]"\n2,"[0.5, 0.5]"\n', "several values"),
+    "long line": (CLEAN + f"a5,cat,cat,{'x' * 2_100_000}\n", "limit"),
+    "long label": (f"id,a\n1,{'x' * 1001}\n", "limit of 1,000"),
+    "many columns": (
+        ",".join(f"v{n}" for n in range(10_001)) + "\n" + "a," * 10_000 + "a\n",
+        "limit",
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", REFUSED)
+def test_refused_by_file_and_cause(read, fault):
+    content, cause = REFUSED[fault]
+    with pytest.raises(InputError, match=rf"votes\.csv.*{cause}"):
+        read(content)
+
+
+def test_a_sheet_is_chosen_by_name(read):
+    assert read(workbook(may=CLEAN, june=SCORES), sheet="june").has_probabilities
+
+
+@pytest.mark.parametrize("name", ["v[1].csv", "it's.csv", "v*.csv", "fold=1/v.csv", "猫 .csv"])
+def test_a_file_name_is_only_a_name(read, cast, tmp_path, name):
+    import pandas as pd
+
+    (tmp_path / "v1.csv").write_text("id,x,y\n1,a,b\n")
+    assert cast(read({name: CLEAN})) == VOTES
+    assert cast(read({name: pd.DataFrame(RECORDS).to_parquet()})) == VOTES
+
+
+def test_column_names_are_only_names(read):
+    names = ["a'); DROP TABLE t1; --", "A", "a"]
+    assert read(f"id,{','.join(names)}\n1,x,y,x\n2,y,y,x\n").voters.tolist() == names
+
+
+@pytest.mark.parametrize("path", ["absent.csv", "."])
+def test_what_is_no_file_is_refused(tmp_path, path):
+    with pytest.raises(InputError, match="Cannot read"):
+        read_votes(tmp_path / path)
+
+
+def test_a_table_of_features_gets_types(tmp_path):
+    (path := tmp_path / "data.csv").write_text("code;size;n;kind\n007;1,5;2;a\n7;NA;3;\n")
+    columns = read_columns(path)
+    np.testing.assert_array_equal(columns["size"], [1.5, np.nan])
+    assert columns["n"].dtype == np.int64
+    assert columns["kind"].tolist() == ["a", None]
+    assert read_columns(path, as_text=True)["code"].tolist() == ["007", "7"]
