@@ -17,8 +17,9 @@ from votary.numerics.confusions import (
 from votary.numerics.simplex import normalise, softmax
 from votary.votes.source import block_slices
 
-# Further rounds fit the voters' shared mistakes more than they fit the truth.
-_ROUNDS = 10
+_MOST_EM_ROUNDS = 50
+_EM_TOLERANCE = 1e-3
+_CLOSENESS_ROUNDS = 10
 # A voter's distance from the consensus is pulled toward a cautious one by this many votes,
 _DISTANCE_PRIOR = 15.0
 # and always has this share of it added, so that no voter can become the consensus.
@@ -39,7 +40,7 @@ def fit_confusions(ballots: Ballots, truth: Array, influence: Array, *, full: bo
     """Dawid-Skene from the plain vote, with the items whose `truth` is not -1 held to it."""
     posterior = plain_vote(ballots, influence)
     first = None
-    for _ in range(_ROUNDS):
+    for _ in range(_MOST_EM_ROUNDS):
         amounts = amounts_of(truth, posterior, ballots.weight)
         counts = count(ballots, amounts, full=full)
         first = first or counts
@@ -48,7 +49,11 @@ def fit_confusions(ballots: Ballots, truth: Array, influence: Array, *, full: bo
             if full
             else Accuracies(counts, ballots.activity, influence)
         )
-        posterior = softmax(ballots.look_up(model.table) + model.bias)
+        before, posterior = posterior, softmax(ballots.look_up(model.table) + model.bias)
+        if (
+            ballots.weight @ np.abs(posterior - before)
+        ).sum() < _EM_TOLERANCE * counts.classes.sum():
+            break
     return Fitted(model, amounts)
 
 
@@ -102,7 +107,7 @@ def fit_closeness(ballots: Ballots, influence: Array, detectors: Array) -> tuple
     item, voter, label = ballots.cast
     activity, n_classes = ballots.activity, ballots.n_classes
     shares, weights = plain_vote(ballots, influence), np.zeros(ballots.n_voters)
-    for number in range(_ROUNDS):
+    for number in range(_CLOSENESS_ROUNDS):
         distance = np.einsum("ik,ik->i", shares, shares)[item] + 1 - 2 * shares[item, label]
         distances = np.bincount(voter, distance * ballots.weight[item], ballots.n_voters)
         if number == 0:

@@ -6,14 +6,20 @@ import numpy as np
 
 from votary.arrays import Array
 from votary.numerics.ballots import Ballots
+from votary.numerics.confusions import count
+from votary.numerics.descent import minimise
 from votary.numerics.simplex import normalise, softmax
 
-# Standard deviations of the priors, in log odds. The more of a kind there are, the tighter.
-_SAY_SPREAD = 0.3
+# Standard deviations of the priors, in log odds. The last three are for all the votes on an item
+# together, so that a thousand voters add no more noise than three do.
+_SCALE_MEAN, _SCALE_SPREAD = 2.0, 2.0
+_SAY_SPREAD = 0.2
 _BIAS_SPREAD = 0.3
-_WEIGHT_SPREAD = 0.3
-_SHARED_CONFUSION_SPREAD = 0.07
-_OWN_CONFUSION_SPREAD = 0.1
+_WEIGHT_SPREAD = 1.0
+_SHARED_CONFUSION_SPREAD = 0.2
+_OWN_CONFUSION_SPREAD = 0.35
+# Of the softplus that keeps a say from falling below 0.
+_SHARPNESS = 30.0
 
 # A record counts as if it began with this many average votes.
 _RECORD_PRIOR = 5.0
@@ -63,50 +69,74 @@ def fit_correction(
     `opinions` is opinions x items x classes, in logs, and `says` is how much each counts before
     any truth is seen. Only the classes `among` compete, so nothing is learned against the rest.
     """
-    from scipy.optimize import Bounds, minimize
-
-    n_classes, weight, truth = labelled.n_classes, labelled.weight, labelled.votes.truth_codes
-    items = np.arange(len(truth))
+    prior = _Prior(labelled, says, influence, full)
+    truth = np.arange(len(labelled.votes)), labelled.votes.truth_codes
     shut_out, flat = np.where(among, 0, -np.inf), opinions.reshape(len(says), -1)
-    # A vote that no labelled item got has nothing to learn from.
-    given = np.unique(labelled.cast.voter * n_classes + labelled.cast.label)
-    voter, label = np.divmod(given, n_classes)
-    # Copies share one voter's variance between them, and one voter's part in the shared terms.
-    spreads = [
-        np.full(len(says), _SAY_SPREAD),
-        np.full(n_classes, _BIAS_SPREAD),
-        _WEIGHT_SPREAD * np.sqrt(influence),
-        np.full(n_classes**2 * full, _SHARED_CONFUSION_SPREAD),
-        np.repeat(_OWN_CONFUSION_SPREAD * np.sqrt(influence[voter]), n_classes * full),
-    ]
-    spread, ends = np.concatenate(spreads), np.cumsum([len(part) for part in spreads[:-1]])
 
-    def unpack(standard: Array) -> Correction:
-        more_say, bias, table, shared, own = np.split(standard * spread, ends)
-        if full:
-            table = np.multiply.outer(table, np.eye(n_classes))
-            table += np.multiply.outer(influence, shared.reshape(n_classes, n_classes))
-            table[voter, label] += own.reshape(-1, n_classes)
-        return Correction(says + more_say, bias, table)
-
-    def loss_and_slope(standard: Array) -> tuple[float, Array]:
-        says, bias, table = unpack(standard)
-        scores = (says @ flat).reshape(-1, n_classes) + labelled.look_up(table) + (bias + shut_out)
-        errors = softmax(scores)
-        loss = -weight @ np.log(np.maximum(errors[items, truth], 1e-300))
-        errors[items, truth] -= 1
-        errors *= weight[:, None]
-        counts = labelled.count(errors, full=full)
-        of_table = (
-            [np.einsum("tkk->t", counts), np.tensordot(influence, counts, 1), counts[voter, label]]
-            if full
-            else [counts]
+    def loss_and_slope(point: Array) -> tuple[float, Array]:
+        # One scale for everything makes doubt cheap. Without it, a few unlucky labels would
+        # silence the opinions, and leave the winner to the noise in the other terms.
+        scale, standard = _scale(point[0]), point[1:]
+        says, bias, table = prior.correction(standard)
+        scores = scale * ((says @ flat).reshape(-1, len(bias)) + labelled.look_up(table) + bias)
+        errors = softmax(scores + shut_out)
+        loss = -labelled.weight @ np.log(np.maximum(errors[truth], 1e-300))
+        errors[truth] -= 1
+        errors *= labelled.weight[:, None]
+        counts = count(labelled, errors, full=full)
+        slopes = Correction(flat @ errors.ravel(), counts.classes, counts.votes)
+        slope = np.append(
+            _SCALE_SPREAD * (1 - scale) * np.vdot(errors, scores), scale * prior.slope(says, slopes)
         )
-        slope = np.concatenate([flat @ errors.ravel(), errors.sum(axis=0), *of_table], axis=None)
-        return loss + standard @ standard / 2, spread * slope + standard
+        return loss + point @ point / 2, slope + point
 
-    lowest = np.full(len(spread), -np.inf)
-    lowest[: len(says)] = -says / _SAY_SPREAD
-    options = {"maxiter": 200, "ftol": 1e-11}
-    start, bounds = np.zeros(len(spread)), Bounds(lowest, np.inf)
-    return unpack(minimize(loss_and_slope, start, jac=True, bounds=bounds, options=options).x)
+    best = minimise(loss_and_slope, np.zeros(1 + len(prior.spread)))
+    return Correction(*(_scale(best[0]) * part for part in prior.correction(best[1:])))
+
+
+def _scale(standard: float) -> float:
+    """Between 0 and 1: a scale that could grow would loosen all the other priors."""
+    return float(np.exp(-np.logaddexp(0, -_SCALE_MEAN - _SCALE_SPREAD * standard)))
+
+
+class _Prior:
+    """A map from standard normal numbers to a `Correction`, and the way back for its gradient."""
+
+    def __init__(self, labelled: Ballots, says: Array, influence: Array, full: bool) -> None:
+        self._says, self._full = says, full
+        n_classes, (_, voter, label) = labelled.n_classes, labelled.cast
+        # A vote that no labelled item got has nothing to learn from.
+        self._given = np.divmod(np.unique(voter * n_classes + label), n_classes)
+        # Each voter's part in the votes on a typical item, where copies count as one voter.
+        self._parts = influence / (influence @ labelled.activity / labelled.weight.sum())
+        own = _OWN_CONFUSION_SPREAD * np.sqrt(self._parts[self._given[0]])
+        spreads = [
+            np.full(len(says), _SAY_SPREAD),
+            np.full(n_classes, _BIAS_SPREAD),
+            _WEIGHT_SPREAD * np.sqrt(self._parts),
+            np.full(n_classes**2 * full, _SHARED_CONFUSION_SPREAD),
+            np.repeat(own, n_classes * full),
+        ]
+        self.spread = np.concatenate(spreads)
+        self._ends = np.cumsum([len(part) for part in spreads[:-1]])
+
+    def correction(self, standard: Array) -> Correction:
+        more_say, bias, table, shared, own = np.split(standard * self.spread, self._ends)
+        if self._full:
+            table = np.multiply.outer(table, np.eye(len(bias)))
+            table += np.multiply.outer(self._parts, shared.reshape(len(bias), -1))
+            table[self._given] += own.reshape(-1, len(bias))
+        says = np.logaddexp(0, _SHARPNESS * (self._says + more_say)) / _SHARPNESS
+        return Correction(says, bias, table)
+
+    def slope(self, says: Array, slopes: Correction) -> Array:
+        """The gradient by the standard numbers, from the `slopes` by each term at these `says`."""
+        table = slopes.table
+        parts = [slopes.says * -np.expm1(-_SHARPNESS * says), slopes.bias]
+        if self._full:
+            shared = np.tensordot(self._parts, table, 1)
+            parts += [np.einsum("tkk->t", table), shared, table[self._given]]
+        else:
+            parts.append(table)
+        slope: Array = self.spread * np.concatenate(parts, axis=None)
+        return slope

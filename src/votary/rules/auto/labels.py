@@ -19,10 +19,13 @@ from votary.votes import Votes, VoteSource
 DOUBT = 0.02
 # Past this many voters x classes x classes, a voter gets single numbers in place of matrices.
 MOST_CELLS = 1 << 20
+# The correction, which takes far more steps to fit, gives up its matrices sooner.
+_MOST_CORRECTED_CELLS = 1 << 18
 
-# How much the three opinions count without truth, and before the truth has had its say.
-_SAYS_WITHOUT_TRUTH = (0.5, 0.5, 0.0)
-_SAYS_WITH_TRUTH = (0.4, 0.3, 0.2)
+# Without truth, an opinion counts in full if this many independent votes stand behind it.
+_VOTES_FOR_FULL_SAY = 16
+# With truth, the fit starts from these shares of the first two says, and this say for the record.
+_SHARES_OF_SAY, _RECORD_SAY = (0.8, 0.6, 0.0), 0.2
 
 
 class LabelStack(Rule):
@@ -120,18 +123,22 @@ class LabelStack(Rule):
         self.closeness_weights_, self.head_start_ = consensus.fit_closeness(
             ballots, influence, self.detectors_
         )
-        self.record_weights_, self.says_ = influence, np.array(_SAYS_WITHOUT_TRUTH)
+        independent = influence @ ballots.activity / ballots.weight.sum() / self.temperature_
+        say = min(np.sqrt(independent / _VOTES_FOR_FULL_SAY), 1.0)
+        # Pooled probabilities already say how sure they are; shares of the vote do not.
+        self.says_ = np.array([say / 2, 1, 0] if self.pools_probabilities_ else [say, say, 0])
+        self.record_weights_ = influence
         self.table_, self.bias_ = np.zeros(n_voters), np.zeros(n_classes)
         self.uncorrected_ = np.zeros(n_classes, dtype=bool)
         if np.count_nonzero(self.class_counts_) > 1:
             self.uncorrected_ = _left_out_of_truth(votes, fitted.amounts)
             fitted = consensus.fit_confusions(ballots, truth, influence, full=full)
-            self._correct(ballots, fitted, full)
+            self._correct(ballots, fitted)
         self.confusion_table_ = fitted.model.table / self.temperature_
         self.confusion_bias_ = fitted.model.bias / self.temperature_
         self.weights_ = self._sum_up_weights(ballots)
 
-    def _correct(self, ballots: Ballots, fitted: consensus.Fitted, full: bool) -> None:
+    def _correct(self, ballots: Ballots, fitted: consensus.Fitted) -> None:
         """Fit the correction to opinions that did not see the truth of the item they are about."""
         rows = np.flatnonzero(ballots.votes.truth_codes >= 0)
         labelled, influence = Ballots(ballots.votes[rows]), self.influence_
@@ -141,10 +148,10 @@ class LabelStack(Rule):
         self.says_, self.bias_, self.table_ = fit_correction(
             labelled,
             _logs(np.array(opinions)),
-            np.array(_SAYS_WITH_TRUTH),
+            self.says_ * _SHARES_OF_SAY + (0, 0, _RECORD_SAY),
             influence,
             ~self.uncorrected_,
-            full=full,
+            full=ballots.n_voters * ballots.n_classes**2 <= _MOST_CORRECTED_CELLS,
         )
 
     def _sum_up_weights(self, ballots: Ballots) -> Array:
