@@ -16,18 +16,19 @@ _FACTORS = 32
 class TrueClass(NamedTuple):
     """What the voters gave to the true class, on items that have a vote."""
 
-    given: Array  # items x voters: above 0 for a vote, and 0 for a missing one
-    present: Array | None  # items x voters, or None if no vote is missing
+    given: Array  # voters x items: above 0 for a vote, and 0 for a missing one
+    present: Array | None  # voters x items, or None if no vote is missing
     weight: Array
 
     @classmethod
     def of(cls, values: Array, present: Array, truth: Array, weight: Array) -> "TrueClass":
         """From items x voters x classes, items x voters, and a code and a weight per item."""
-        given = np.maximum(values[np.arange(len(truth)), :, truth], LOG_LOSS_FLOOR)
+        given = np.maximum(values[np.arange(len(truth)), :, truth].T, LOG_LOSS_FLOOR, order="C")
         if present.all():
             return cls(given, None, weight)
         heard = present.any(axis=1)
-        return cls((given * present)[heard], present[heard].astype(float), weight[heard])
+        cast = present[heard].T.astype(float, order="C")
+        return cls(given[:, heard] * cast, cast, weight[heard])
 
 
 def fit_mixture(total: Total, n_voters: int, prior: float = 0.0) -> Array:
@@ -55,20 +56,20 @@ def fit_mixture(total: Total, n_voters: int, prior: float = 0.0) -> Array:
 
 def losses_with_one_more(picks: Array, data: TrueClass) -> tuple[Array]:
     """For each voter, the summed log loss if it joined a mean that holds each one `picks` times."""
-    sums = data.given + (data.given @ picks)[:, None]
+    sums = data.given + picks @ data.given
     if data.present is not None:
-        sizes = data.present + (data.present @ picks)[:, None]
-        plain = data.given.sum(axis=1) / data.present.sum(axis=1)
-        means = np.where(sizes > 0, sums / np.maximum(sizes, 1), plain[:, None])
-        return (-data.weight @ np.log(means),)
+        sizes = data.present + picks @ data.present
+        plain = data.given.sum(axis=0) / data.present.sum(axis=0)
+        means = np.where(sizes > 0, sums / np.maximum(sizes, 1), plain)
+        return (-np.log(means) @ data.weight,)
     return (data.weight.sum() * np.log(picks.sum() + 1) - _sum_logs(sums, data.weight),)
 
 
 def _sum_logs(values: Array, weight: Array) -> Array:
-    """weight @ log(values), with far fewer logs if all the weights are 1."""
-    grouped = len(values) // _FACTORS * _FACTORS if (weight == 1).all() else 0
-    products = values[:grouped].reshape(_FACTORS, -1, values.shape[1]).prod(axis=0)
-    sums: Array = np.log(products).sum(axis=0) + weight[grouped:] @ np.log(values[grouped:])
+    """log(values) @ weight, with far fewer logs if all the weights are 1."""
+    grouped = len(weight) // _FACTORS * _FACTORS if (weight == 1).all() else 0
+    products = values[:, :grouped].reshape(len(values), _FACTORS, -1).prod(axis=1)
+    sums: Array = np.log(products).sum(axis=1) + np.log(values[:, grouped:]) @ weight[grouped:]
     return sums
 
 
@@ -78,6 +79,6 @@ def _count_items(data: TrueClass) -> tuple[float]:
 
 def _loss_and_gradient(weights: Array, data: TrueClass) -> tuple[float, Array]:
     present = np.broadcast_to(1.0, data.given.shape) if data.present is None else data.present
-    sums, sizes = data.given @ weights, present @ weights
-    gradient = (data.weight / sizes) @ present - (data.weight / sums) @ data.given
+    sums, sizes = weights @ data.given, weights @ present
+    gradient = present @ (data.weight / sizes) - data.given @ (data.weight / sums)
     return data.weight @ np.log(sizes / sums), gradient

@@ -11,7 +11,7 @@ from votary.rules import pools
 from votary.rules.base import Rule
 from votary.rules.passes import labelled_sample
 from votary.rules.soft_weights import least_squares, voters_heard
-from votary.rules.weights import describe_weights
+from votary.rules.weights import count_classes, describe_weights
 from votary.votes import Votes, VoteSource
 from votary.votes.source import block_slices
 
@@ -20,7 +20,7 @@ MOST_REMEMBERED = 5_000
 _REMEMBERED_CELLS = 1 << 20
 _FEWEST_REMEMBERED = 200
 
-# This much of the global weight is shared equally, so that every voter can rise where it is good.
+# At least this much of the global weight is shared equally, so any voter can rise where it is good.
 _EQUAL_SHARE = 0.05
 # A local error is shrunk toward the voter's overall error with the force of this many neighbours.
 _IMAGINED_NEIGHBORS = 3
@@ -32,8 +32,8 @@ class Local(Rule):
 
         weight = global weight * (overall squared error / squared error nearby) ** strength_
 
-    The global weights, `weights_` (voters x classes), are those of least squares. `strength_`
-    is chosen by leaving each item out in turn, and is 0 where neighbours do not help.
+    The global `weights_` (voters x classes) are those of least squares, shrunk toward equal ones.
+    `strength_` is chosen by leaving each item out in turn, and is 0 where neighbours do not help.
     Nearness is in the standardised features (`Votes.with_features`) or, without any, in the votes.
 
     >>> truth = ["a", "b"] * 20
@@ -76,7 +76,7 @@ class Local(Rule):
         return (
             f"Weights follow each voter's errors on the {self.neighbors:,} items nearest in their "
             f"{space} ({effect}), among {len(self.positions_):,} labelled items (a seeded sample, "
-            f"if there were more). They start from these. "
+            "if there were more). They start from these. "
             + describe_weights(self.voters_, self.weights_.sum(axis=1))
         )
 
@@ -85,10 +85,7 @@ class Local(Rule):
 
     def _fit(self, source: VoteSource) -> None:
         labelled = source.labelled()
-        equal = normalise(voters_heard(labelled) * 1.0)[:, None]
-        fitted = least_squares(labelled, Votes.probabilities)
-        self.weights_ = (1 - _EQUAL_SHARE) * fitted + _EQUAL_SHARE * equal
-
+        self.weights_ = _global_weights(labelled)
         sample = _sample(labelled)
         features = np.empty((len(sample), 0)) if sample.features is None else sample.features
         self.feature_scale_ = _mean_and_deviation(features.astype(float), sample.sample_weight)
@@ -145,6 +142,15 @@ class Local(Rule):
             )
         standard: Array = (block.features - mean) / deviation
         return standard
+
+
+def _global_weights(labelled: VoteSource) -> Array:
+    """Least squares, shrunk toward equal weights: more so where a class has few items per voter."""
+    heard = voters_heard(labelled)
+    share = np.maximum(heard.sum() / (heard.sum() + labelled.total(count_classes)), _EQUAL_SHARE)
+    fitted = least_squares(labelled, Votes.probabilities)
+    weights: Array = (1 - share) * fitted + share * (heard / heard.sum())[:, None]
+    return weights
 
 
 def _sample(labelled: VoteSource) -> Votes:

@@ -6,7 +6,7 @@ from typing import Any
 
 from votary.numerics.descent import Total
 from votary.votes import Votes, VoteSource
-from votary.votes.source import GATHERED_CELLS
+from votary.votes.source import GATHERED_CELLS, block_slices
 
 # A sample holds at most this many probabilities, unless that would leave too few items.
 _SAMPLE_CELLS = 1 << 22
@@ -16,7 +16,9 @@ _FEWEST_SAMPLED = 200
 def passes(labelled: VoteSource, prepare: Callable[[Votes], Any], cells_per_item: int) -> Total:
     """Sums over `prepare(block)`. Where the prepared blocks fit in memory, they are made once."""
     if isinstance(labelled, Votes) and len(labelled) * cells_per_item <= GATHERED_CELLS:
-        return in_memory(*map(prepare, labelled.blocks(dense=True)))
+        # Blocks are sized for what is kept of them, within reason for the preparing itself.
+        cells = max(cells_per_item, len(labelled.voters) * len(labelled.classes) // 8)
+        return in_memory(*(prepare(labelled[rows]) for rows in block_slices(len(labelled), cells)))
     return lambda statistic: labelled.total(partial(_after, prepare, statistic), dense=True)
 
 

@@ -21,10 +21,9 @@ VOTER_FLOOR = 1e-3
 MIXTURE_FLOOR = 1e-4
 
 # The mixture's weights are pulled toward equal ones with the force of this many items.
-_MIXTURE_PRIOR = 5.0
-# The stack's share of the blend grows to this, and is halfway there at so many labelled items.
-_FULL_STACK_SHARE = 2 / 3
-_HALFWAY_ITEMS = 100
+_MIXTURE_PRIOR = 10.0
+# The two models' shares of the blend start out as these counts. Labelled items add to the stack's.
+_MIXTURE_ITEMS, _STACK_ITEMS = 400, 200
 
 
 class ProbabilityStack(Rule):
@@ -34,12 +33,12 @@ class ProbabilityStack(Rule):
 
         logs    = log(p + VOTER_FLOOR) / temperatures_
         mean    = sum(mixture_weights_ * softmax(logs))
-        mixture = softmax(log(mean + MIXTURE_FLOOR) / mixture_temperature_)
+        mixture = softmax(mixture_bias_ + mixture_power_ * log(mean + MIXTURE_FLOOR))
         terms   = log_weights_ * logs + value_weights_ * p + p @ cross_weights_
         stack   = softmax(bias_ + sum(terms))
         support = (1 - stack_share_) * mixture + stack_share_ * stack
 
-    The mixture is safe with ten labelled items, and the stack is sharper with a thousand.
+    The mixture is steadier with ten labelled items, and the stack is sharper with a thousand.
     A missing vote counts as the weighted mean of the votes present. `cross_weights_` is empty
     where there would be too many. `weights_` sums up how much each voter counts.
     """
@@ -47,13 +46,15 @@ class ProbabilityStack(Rule):
     weights_: Array
     temperatures_: Array
     mixture_weights_: Array
-    mixture_temperature_: float
+    mixture_power_: float
+    mixture_bias_: Array
     log_weights_: Array
     value_weights_: Array
     cross_weights_: Array
     bias_: Array
     stack_share_: float
     class_counts_: Array
+    n_labelled_: int
 
     @property
     def needs_truth(self) -> bool:
@@ -75,12 +76,13 @@ class ProbabilityStack(Rule):
                 "The truth shows fewer than two classes, which cannot tell a good voter from one "
                 "that always gives the same answer, so the voters' probabilities count equally."
             )
-        most = sample_size(SAMPLE, len(self.voters_), len(self.classes_))
+        used = self.class_counts_.sum()
+        sampled = self.n_labelled_ > sample_size(SAMPLE, len(self.voters_), len(self.classes_))
         sentences = [
-            f"Learned from {self.class_counts_.sum():,} labelled items (of more than {most:,}, a "
-            "seeded sample is used). Each voter's probabilities are calibrated, then pooled by a "
+            f"Learned from {'a seeded sample of ' if sampled else ''}{used:,} labelled items. "
+            "Each voter's probabilities are calibrated, then pooled by a "
             f"weighted mean ({1 - self.stack_share_:.0%} of the answer) and by a logistic model "
-            f"that also corrects class biases ({self.stack_share_:.0%}).",
+            f"that also learns which classes they confuse ({self.stack_share_:.0%}).",
             describe_weights(self.voters_, self.weights_),
         ]
         remarks = {
@@ -93,6 +95,7 @@ class ProbabilityStack(Rule):
 
     def _fit(self, source: VoteSource) -> None:
         sample = labelled_sample(source, SAMPLE)
+        self.n_labelled_ = source.n_labelled
         self.class_counts_ = np.bincount(sample.truth_codes, minlength=len(source.classes))
         heard, seen = voters_heard(source), self.class_counts_ > 0
         self._start_from_plain_mean(heard)
@@ -108,14 +111,17 @@ class ProbabilityStack(Rule):
         crossed = heard.sum() * len(seen) ** 2 <= MOST_CROSS_TERMS
         stack = fit_stack(logs, values, truth, weight, crossed=crossed)
         self._keep(stack.among(heard, seen))
-        self.stack_share_ = float(_FULL_STACK_SHARE / (1 + _HALFWAY_ITEMS / weight.sum()))
+        self.stack_share_ = float(
+            1 - _MIXTURE_ITEMS / (_MIXTURE_ITEMS + _STACK_ITEMS + weight.sum())
+        )
         self.weights_ = (1 - self.stack_share_) * self.mixture_weights_
         self.weights_[heard] += self.stack_share_ * normalise(stack.influence(logs, values, weight))
 
     def _start_from_plain_mean(self, heard: Array) -> None:
         n_voters, n_classes = len(self.voters_), len(self.classes_)
         self.weights_, self.mixture_weights_ = normalise(np.tile(heard * 1.0, (2, 1)))
-        self.temperatures_, self.mixture_temperature_ = np.ones(n_voters), 1.0
+        self.temperatures_ = np.ones(n_voters)
+        self.mixture_power_, self.mixture_bias_ = 1.0, np.zeros(n_classes)
         self.stack_share_ = 0.0
         no_cross = np.zeros((0, n_classes, n_classes))
         self._keep(Stack(np.zeros(n_voters), np.zeros(n_voters), no_cross, np.zeros(n_classes)))
@@ -132,8 +138,9 @@ class ProbabilityStack(Rule):
         given = TrueClass.of(calibrated[:, heard], present[:, heard], truth, weight)
         self.mixture_weights_[heard] = fit_mixture(in_memory(given), heard.sum(), _MIXTURE_PRIOR)
         mean = calibration.logs(self._shares(present) @ calibrated, MIXTURE_FLOOR)
-        pooled = Scored.of(mean, np.ones((len(truth), 1)), truth, weight)
-        self.mixture_temperature_ = float(fit_temperatures(in_memory(pooled), 1)[0])
+        last = fit_stack(mean, np.zeros(mean.shape), truth, weight, crossed=False)
+        self.mixture_power_ = float(last.log_weights[0])
+        self.mixture_bias_[self.class_counts_ > 0] = last.bias
 
     def _support(self, block: Votes) -> Array:
         values, shares = block.probabilities(), self._shares(block.present())
@@ -141,8 +148,8 @@ class ProbabilityStack(Rule):
         mean = calibration.logs((shares @ softmax(logs))[:, 0], MIXTURE_FLOOR)
         stack = Stack(self.log_weights_, self.value_weights_, self.cross_weights_, self.bias_)
         scores = stack.scores(_filled(logs, shares), _filled(values, shares))
-        support = (1 - self.stack_share_) * softmax(mean / self.mixture_temperature_)
-        support += self.stack_share_ * softmax(scores)
+        mixture = softmax(self.mixture_bias_ + self.mixture_power_ * mean)
+        support = (1 - self.stack_share_) * mixture + self.stack_share_ * softmax(scores)
         unheard = ~shares.any(axis=(1, 2))
         support[unheard] = normalise(values[unheard].sum(axis=1))
         return support

@@ -31,16 +31,16 @@ def learn_thresholds(metric: str, support: Array, truth: Array, weight: Array) -
     [0, 0, 0, 1]
     """
     n_classes = support.shape[1]
-    expected = np.where(truth[:, None] < 0, support, np.arange(n_classes) == truth[:, None])
-    expected *= weight[:, None]
-    actual = expected.sum(axis=0)
+    known = np.where(truth[:, None] < 0, support, np.arange(n_classes) == truth[:, None])
     # Nothing is known of a class with less than one item, so it must not pass for a rare one.
-    occurs = actual >= min(weight[weight > 0], default=1)
+    occurs = (weight > 0) @ known >= 1
     if occurs.sum() < 2:
         return np.array([np.ones(n_classes), np.zeros(n_classes)])
     if metric == "balanced_accuracy":
-        return np.array([_inverse(actual, occurs), np.zeros(n_classes)])
-    return _for_f1(support, expected, weight, occurs)
+        # Class sizes from a few labels are noisy, and those from the support may be biased.
+        sizes = weight @ (known + support) / 2
+        return np.array([_inverse(sizes, occurs), np.zeros(n_classes)])
+    return _for_f1(support, known * weight[:, None], weight, occurs)
 
 
 def apply_thresholds(support: Array, thresholds: Array) -> Array:
