@@ -74,7 +74,7 @@ def test_a_failed_call_is_a_missing_vote_and_is_reported():
 
 def test_calls_overlap_with_n_jobs():
     both_inside = threading.Barrier(2, timeout=10)
-    result = poll({"a": lambda item: both_inside.wait()}, "x y".split(), classes=[0, 1], n_jobs=2)
+    result = poll({"a": lambda item: both_inside.wait()}, ["x", "y"], classes=[0, 1], n_jobs=2)
     assert sorted(result.labels) == [0, 1]
 
 

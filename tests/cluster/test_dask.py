@@ -1,5 +1,6 @@
 """Two real worker processes give the answers that memory gives."""
 
+import contextlib
 import os
 import signal
 
@@ -96,11 +97,10 @@ def test_truth_is_not_joined_on_an_index_that_restarts_in_each_partition(labels)
 
 def test_a_killed_worker_changes_nothing(labels, truth, tmp_path):
     def kill_this_worker_once(part):
-        try:
+        with contextlib.suppress(FileExistsError):
             (tmp_path / "killed").touch(exist_ok=False)
-        except FileExistsError:
-            return part
-        os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return part
 
     votes, frame = Votes.from_labels(labels), spread(labels)
     expected = Weighted().fit(votes, truth).decide(votes)

@@ -27,7 +27,7 @@ GROUPS = np.random.default_rng(0).integers(40, size=len(y))
 class Spy(ClassifierMixin, BaseEstimator):
     """A perfect voter on row numbers, which notes what it saw."""
 
-    fits, asked = [], []  # noqa: RUF012
+    fits, asked = [], []
 
     def fit(self, X, y):
         self.classes_, self.rows_ = np.unique(y), X[:, 0]

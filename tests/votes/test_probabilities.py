@@ -73,6 +73,11 @@ def test_what_is_not_probabilities_is_refused_by_voter(bad, message):
         Votes.from_probabilities({"good": GOOD, "bad": bad})
 
 
+def test_one_voters_excess_does_not_hide_anothers_shortfall():
+    with pytest.raises(InputError, match=r"sum to 1\.5"):
+        Votes.from_probabilities([[[1, 0.5], [0.5, 0]]])
+
+
 def test_columns_named_in_two_ways_are_refused():
     frames = {
         "x": pd.DataFrame(GOOD, columns=["a", "b"]),

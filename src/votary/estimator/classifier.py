@@ -92,7 +92,7 @@ class VotingClassifier(ClassifierMixin, TransformerMixin, NamedEstimators):  # t
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
-        """Fit the voters and the rule. `params` are `sample_weight`, `groups` or routed metadata."""
+        """Fit the voters and the rule. `params`: `sample_weight`, `groups` or routed metadata."""
         voters, rule = self._voters(), self._requested_rule()
         prefit = isinstance(self.cv, str) and self.cv == "prefit"
         fit_params, groups = metadata.route(self, voters, params)

@@ -64,7 +64,7 @@ class DaskVotes(VoteSource):
         return list(map(make, self.frame.to_delayed(), self._truth))
 
     def with_truth(self, y: Any, sample_weight: Any = None) -> DaskVotes:
-        """`y` is the name of a column, a Dask Series of the same rows, or a dict or Series by id."""
+        """`y` is a column's name, a Dask Series of the same rows, or a dict or Series by id."""
         if sample_weight is not None:
             raise InputError("Votes on Dask take no sample_weight. Repeat or drop rows instead.")
         voters = self.voters
@@ -91,14 +91,14 @@ class DaskVotes(VoteSource):
 
     @cached_property
     def _kept_parts(self) -> Sequence[Any]:
-        """Fitting makes many passes, so a cluster keeps the parts. It rebuilds any that it loses."""
+        """Fitting makes many passes, so a cluster keeps the parts, and rebuilds any it loses."""
         return dask.persist(*self.parts()) if _on_a_cluster() else self.parts()
 
     def _share_out(self, y: Any) -> list[dict[Any, Any]]:
         """Each partition's share of a truth that is in memory."""
         if index_of(y) is None:
             raise InputError(
-                "On Dask, give the truth as a column name, a Dask Series, or a dict or Series by id."
+                "On Dask, the truth is a column name, a Dask Series, or a dict or Series by id."
             )
         ids, labels = as_names(index_of(y), "item"), as_vector(values_of(y), "The truth")
         find = partial(dask.delayed(_positions_among), dask.delayed(ids))

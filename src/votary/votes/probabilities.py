@@ -156,14 +156,20 @@ def _check(values: Array, items: Array | None, voters: Array) -> bool:
     if not values.size:
         return True
     slack = min(_ROUNDING * n_classes + 1e-3, _WIDEST_SLACK)
-    ones = np.ones(n_classes, dtype=np.result_type(values, np.float32))
+    # One long product per item is far quicker than a short sum per vote. The voters get unrelated
+    # factors, so that one's excess cannot hide another's shortfall.
+    factors = np.repeat(2 + np.sin(np.arange(n_voters)), n_classes).astype(values.dtype)
+    expected = factors.sum(dtype=float) / n_classes
     complete = True
     for rows in block_slices(n_items, n_voters * n_classes):
-        block = values[rows].reshape(-1, n_classes)
+        block = values[rows].reshape(-1, n_voters * n_classes)
         with np.errstate(invalid="ignore", over="ignore"):
-            sums = block @ ones
-        if block.min() >= 0 and 1 - slack <= sums.min() <= sums.max() <= 1 + slack:
-            continue
+            if block.min() >= 0 and np.abs(block @ factors - expected).max() < 1e-4:
+                continue
+            block = block.reshape(-1, n_classes)
+            sums = block @ np.ones(n_classes)
+            if block.min() >= 0 and np.abs(sums - 1).max() <= slack:
+                continue
         complete = False
         sound = (block >= 0).all(axis=1) & (np.abs(sums - 1) <= slack)
         wrong = np.flatnonzero(~sound & ~np.isnan(block).all(axis=1))
