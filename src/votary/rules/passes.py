@@ -16,8 +16,8 @@ _FEWEST_SAMPLED = 200
 def passes(labelled: VoteSource, prepare: Callable[[Votes], Any], cells_per_item: int) -> Total:
     """Sums over `prepare(block)`. Where the prepared blocks fit in memory, they are made once."""
     if isinstance(labelled, Votes) and len(labelled) * cells_per_item <= GATHERED_CELLS:
-        # Blocks are sized for what is kept of them, within reason for the preparing itself.
-        cells = max(cells_per_item, len(labelled.voters) * len(labelled.classes) // 8)
+        # Where little is kept of each item, longer blocks spare calls in every pass.
+        cells = max(cells_per_item // 2, len(labelled.voters) * len(labelled.classes) // 16)
         return in_memory(*(prepare(labelled[rows]) for rows in block_slices(len(labelled), cells)))
     return lambda statistic: labelled.total(partial(_after, prepare, statistic), dense=True)
 
