@@ -1,0 +1,259 @@
+"""Auto on simulated panels, each with a fault that breaks a simpler rule."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from sklearn.metrics import balanced_accuracy_score, f1_score
+
+from votary import Auto, DawidSkene, InputError, Plurality, Soft, Votes, load_rule
+from votary.numerics import correction
+from votary.rules.auto import labels, rule
+
+
+def noisy(source, accuracies, n_classes, random):
+    """Items x voters: `source` as often as each voter's accuracy, and else any other class."""
+    shape = len(source), len(accuracies)
+    wrong = (source[:, None] + random.integers(1, n_classes, shape)) % n_classes
+    return np.where(random.random(shape) < accuracies, source[:, None], wrong)
+
+
+def simulate(accuracies, n_items=2000, n_classes=3, prior=None):
+    random = np.random.default_rng(0)
+    truth = random.choice(n_classes, n_items, p=prior)
+    return noisy(truth, accuracies, n_classes, random), truth
+
+
+def erring_together(n_items=4000):
+    """Nine voters who all find the same items hard."""
+    random = np.random.default_rng(0)
+    truth = random.integers(2, size=n_items)
+    clarity = 1 + random.normal(size=(n_items, 1)) + random.normal(size=(n_items, 9))
+    return np.where(clarity > 0, truth[:, None], 1 - truth[:, None]), truth
+
+
+def fit(table, truth, known=0, **params):
+    """Auto, given the truth of the first `known` items or of these rows, and its decision."""
+    votes = Votes.from_labels(table, missing=-1)
+    rows = range(known) if np.isscalar(known) else known
+    fitted = Auto(**params).fit(votes, {row: truth[row] for row in rows} or None)
+    return fitted, fitted.decide(votes)
+
+
+def accuracy(table, truth, known=0):
+    return (fit(table, truth, known)[1].winners == truth).mean()
+
+
+def plurality(table, truth):
+    return (Plurality().decide(Votes.from_labels(table, missing=-1)).winners == truth).mean()
+
+
+@pytest.mark.parametrize("known", [0, 50, 1000])
+def test_unequal_voters_do_about_as_well_as_with_their_true_weights(known):
+    skill = np.array([0.9, 0.75, 0.6, 0.5, 0.45, 0.4])
+    table, truth = simulate(skill)
+    scores = np.log(2 * skill / (1 - skill)) @ np.eye(3)[table]
+    fitted, decision = fit(table, truth, known)
+    assert (decision.winners == truth).mean() > (scores.argmax(axis=1) == truth).mean() - 0.015
+    assert np.argsort(-fitted.weights_)[:3].tolist() == [0, 1, 2]
+    assert fitted.weights_.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("known", [0, 50])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_four_copies_of_a_weak_voter_count_as_one(n_classes, known):
+    table, truth = simulate([0.8, 0.8, 0.8, 0.58], n_classes=n_classes)
+    (once, plain), (fourfold, copied) = (
+        fit(table[:, columns], truth, known) for columns in ([0, 1, 2, 3], [0, 1, 2, 3, 3, 3, 3])
+    )
+    assert copied.winners.tolist() == plain.winners.tolist()
+    np.testing.assert_allclose(copied.confidence, plain.confidence, atol=1e-4)
+    assert fourfold.weights_[3:].sum() == pytest.approx(once.weights_[3], abs=1e-4)
+    assert "share a vote: 3, 4, 5, 6." in fourfold.explain()
+
+
+def test_near_copies_do_not_outvote_better_voters():
+    table, truth = simulate([0.82, 0.82, 0.82, 0.6])
+    table = np.c_[table[:, :3], noisy(table[:, 3], [0.96] * 5, 3, np.random.default_rng(1))]
+    assert plurality(table, truth) < 0.7
+    assert accuracy(table, truth) > 0.9
+
+
+def test_voters_who_agree_because_they_are_right_are_not_copies():
+    fitted, _ = fit(*simulate([0.96] * 3 + [0.6] * 5))
+    assert fitted.model_.influence_.min() > 0.8
+
+
+def test_fifty_labels_find_the_few_who_are_right_against_the_many():
+    table, truth = simulate([0.88, 0.88, 0.5], n_classes=2)
+    table = np.c_[table[:, :2], noisy(table[:, 2], [0.8] * 12, 2, np.random.default_rng(1))]
+    assert plurality(table, truth) < 0.65
+    assert accuracy(table, truth, known=50) > 0.85
+
+
+def test_rules_that_give_one_label_or_none():
+    random = np.random.default_rng(0)
+    truth, given = random.integers(2, size=3000), np.arange(10) % 2
+    false_alarms = np.linspace(0.01, 0.2, 10)
+    fires = random.random((3000, 10)) < np.where(truth[:, None] == given, 0.3, false_alarms)
+    heard = fires.any(axis=1)
+    table, truth = np.where(fires, given, -1)[heard], truth[heard]
+    assert accuracy(table, truth) > plurality(table, truth) - 0.01
+    assert accuracy(table, truth, known=1000) > plurality(table, truth) + 0.02
+
+
+def test_shared_errors_are_noticed_without_truth():
+    table, truth = erring_together()
+    (fitted, decision), votes = fit(table, truth), Votes.from_labels(table)
+    right = (decision.winners == truth).mean()
+    naive = DawidSkene().fit(votes).decide(votes).confidence.mean()
+    assert abs(decision.confidence.mean() - right) < (naive - right) / 2
+    assert "err together" in fitted.explain()
+    assert "err together" not in fit(*simulate([0.75] * 9, n_classes=2))[0].explain()
+
+
+def test_support_is_calibrated_with_truth_though_voters_err_together():
+    table, truth = erring_together(8000)
+    decision = fit(table, truth, known=2000)[1]
+    confidence, right = decision.confidence[2000:], (decision.winners == truth)[2000:]
+    gaps = np.bincount((confidence * 10).astype(int), confidence - right)
+    assert np.abs(gaps).sum() / len(right) < 0.025
+
+
+def test_probabilities_without_truth_keep_their_doubt(panel):
+    votes = panel.votes("probabilities")[:-1]
+    truth = np.arange(len(votes)), np.searchsorted(panel.classes, panel.truth[:-1])
+    auto, soft = (
+        -np.log(each.support(votes)[truth]).mean() for each in (Auto().fit(votes), Soft())
+    )
+    assert auto < soft
+
+
+@pytest.mark.parametrize(
+    ("metric", "score"), [("f1", f1_score), ("balanced_accuracy", balanced_accuracy_score)]
+)
+def test_thresholds_serve_the_metric_and_leave_the_support(metric, score):
+    table, truth = simulate([0.7] * 5, n_items=6000, n_classes=2, prior=[0.93, 0.07])
+    (plain, usual), (tuned, served) = (fit(table, truth, 3000, metric=m) for m in (None, metric))
+    assert score(truth, served.winners) > score(truth, usual.winners) + 0.03
+    votes = Votes.from_labels(table)
+    np.testing.assert_array_equal(tuned.support(votes), plain.support(votes))
+
+
+def test_an_unknown_metric_is_refused():
+    with pytest.raises(InputError, match="metric"):
+        fit(*simulate([0.7] * 3), metric="f2")
+
+
+def test_truth_of_one_class_is_left_out():
+    table, truth = simulate([0.8, 0.7, 0.75])
+    fitted, decision = fit(table, truth, np.flatnonzero(truth == 0))
+    assert decision.winners.tolist() == fit(table, truth)[1].winners.tolist()
+    assert "only one class" in fitted.explain()
+
+
+def test_a_class_whose_items_were_not_labelled_still_wins():
+    table, truth = simulate([0.8, 0.7, 0.75, 0.9])
+    fitted, decision = fit(table, truth, np.flatnonzero(truth < 2)[:800])
+    assert (decision.winners[truth == 2] == 2).mean() > 0.9
+    assert "left uncorrected: 2." in fitted.explain()
+
+
+def test_a_label_that_is_given_but_never_true_is_overruled():
+    table, truth = simulate([0.8] * 5, n_classes=2)
+    table[::5, :3] = 2
+    assert 2 not in fit(table, truth, known=500)[1].winners
+
+
+@pytest.mark.parametrize("known", [0, 10, 1000])
+def test_a_single_voter_is_followed(known):
+    table, truth = simulate([0.8])
+    fitted, decision = fit(table, truth, known)
+    assert decision.winners.tolist() == table[:, 0].tolist()
+    assert decision.confidence.mean() == pytest.approx(0.8, abs=0.03 if known == 1000 else 0.15)
+    assert fitted.weights_.tolist() == [1]
+
+
+@pytest.mark.parametrize("known", [0, 10])
+def test_a_thousand_weak_voters(known):
+    table, truth = simulate(np.linspace(0.3, 0.42, 1000), n_items=500)
+    assert accuracy(table, truth, known) > plurality(table, truth)
+
+
+@pytest.mark.parametrize("table", [[[0, 0, 1]], [[0], [0]], [[0, 0], [1, 1]], [[0, -1], [-1, 1]]])
+@pytest.mark.parametrize("known", [0, 1])
+def test_tiny_panels_give_the_plain_vote(table, known):
+    truth = np.array([max(row, key=lambda x: (x >= 0, row.count(x))) for row in table])
+    assert accuracy(np.array(table), truth, known * len(truth)) == 1
+
+
+def test_no_votes_at_all_are_refused():
+    with pytest.raises(InputError, match="no votes"):
+        Auto().fit(Votes.from_labels([[None, None]], classes=["a", "b"]))
+
+
+@pytest.mark.parametrize("known", [0, 100])
+def test_a_voter_with_no_votes_changes_nothing(known):
+    table, truth = simulate([0.8, 0.7, 0.6, 0.6], n_items=500)
+    fitted, decision = fit(np.c_[table, np.full(500, -1)], truth, known)
+    np.testing.assert_allclose(decision.confidence, fit(table, truth, known)[1].confidence, 1e-5)
+    assert fitted.weights_[-1] == 0
+
+
+@pytest.mark.parametrize("known", [0, 100])
+def test_the_order_of_items_does_not_matter(known):
+    table, truth = erring_together(500)
+    backward = fit(table[::-1], truth[::-1], range(500 - known, 500))[1].confidence[::-1]
+    np.testing.assert_allclose(backward, fit(table, truth, known)[1].confidence, 1e-5)
+
+
+def test_sample_weights_say_which_items_matter():
+    table, truth = simulate([0.9, 0.6, 0.6], n_items=1000)
+    table[500:] = table[500:, ::-1]
+    votes, early = Votes.from_labels(table), np.arange(1000) < 500
+    assert Auto().fit(votes, truth, np.where(early, 9, 1)).weights_.argmax() == 0
+    assert Auto().fit(votes, truth, np.where(early, 1, 9)).weights_.argmax() == 2
+    dropped = Auto().fit(votes[:500], truth[:500]).support(votes)
+    np.testing.assert_allclose(Auto().fit(votes, truth, early * 1.0).support(votes), dropped)
+
+
+def test_a_large_input_is_sampled_and_all_scarce_truth_is_kept(monkeypatch):
+    monkeypatch.setattr(rule, "_SAMPLE_VOTES", 3000)
+    fitted, _ = fit(*simulate([0.8, 0.7, 0.6], n_items=5000), known=40)
+    assert "40 labelled items" in fitted.explain()
+    assert "sample of 1,040 of the 5,000 items" in fitted.explain()
+
+
+@pytest.mark.parametrize("known", [0, 500])
+def test_a_sparse_crowd_with_many_classes_stays_small(known, tmp_path):
+    random = np.random.default_rng(0)
+    truth, item = random.integers(200, size=4000), np.arange(4000).repeat(5)
+    voter = (random.integers(2000, size=(4000, 1)) + 2000 * np.arange(5)).ravel()
+    label = np.where(random.random(len(item)) < 0.6, truth[item], random.integers(200, size=20_000))
+    votes = Votes.from_long(item, voter, label)
+    tracemalloc.start()
+    fitted = Auto().fit(votes, dict(enumerate(truth[:known])) or None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(votes.voters) * 200**2 > 100 * labels.MOST_CELLS
+    assert peak < 150e6
+    fitted.save(tmp_path / "rule.json")
+    right = load_rule(tmp_path / "rule.json").decide(votes).winners == truth
+    assert right.mean() > (Plurality().decide(votes).winners == truth).mean() - 0.01
+
+
+@pytest.mark.parametrize("most_cells", [0, 1000])
+def test_the_gradient_of_the_correction_is_that_of_its_loss(most_cells, monkeypatch):
+    slopes = []
+
+    def differentiate(objective, start):
+        point = np.random.default_rng(0).normal(size=len(start))
+        slopes.extend([objective(point)[1], approx_fprime(point, lambda x: objective(x)[0])])
+        return start
+
+    monkeypatch.setattr(correction, "minimise", differentiate)
+    monkeypatch.setattr(labels, "_MOST_CORRECTED_CELLS", most_cells)
+    table, truth = simulate([0.8, 0.7, 0.6], n_items=100)
+    fit(table[:, [0, 1, 2, 2]], truth, known=60)
+    np.testing.assert_allclose(*slopes, atol=1e-4)
