@@ -1,6 +1,7 @@
 """What a rule has to beat: each voter, the best of them, and the commonest class."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -28,34 +29,40 @@ def voter_answers(ballots: Ballots, *, with_support: bool) -> Iterator[tuple[Arr
         yield rows, Answers(winner, confidence, sure > 0, support if with_support else None)
 
 
-def best_voter(trial: Trial, plain: Rule) -> tuple[Answers, list[int]]:
-    """The answers of the voter that did best on each fold's training items, and who that was.
+def choose_best_voters(trial: Trial, plain: Rule) -> list[int]:
+    """The position of the voter that does best on each fold's training items.
 
     Where it cast no vote, the `plain` vote stands in: so one lucky vote does not make a best voter.
     """
-    parts, chosen = [], []
-    with_support = trial.metric.of_support is not None
+    chosen = []
     for fold in trial.folds:
         train = fold.pool[fold.train_rows[fold.pool.labels.truth_codes[fold.train_rows] >= 0]]
         truth, weight = train.labels.truth_codes, train.labels.sample_weight
         stand_in = trial.ask(plain, train.read_by(plain))
         merit = np.full(len(train.labels.voters), -np.inf)
-        for position, (rows, own) in enumerate(voter_answers(train, with_support=with_support)):
+        each = voter_answers(train, with_support=trial.reads_support)
+        for position, (rows, own) in enumerate(each):
             if len(rows):
                 own = own if len(rows) == len(truth) else stand_in.overwritten(rows, own)
                 merit[position] = trial.metric.sign * trial.score_against(truth, weight, own)
         # Names settle ties, so that the order of the voters plays no part.
-        names = train.labels.voters.astype(str)
-        chosen.append(int(np.lexsort((names, -merit))[0]))
-        rows, own = list(voter_answers(fold.test, with_support=with_support))[chosen[-1]]
+        chosen.append(int(np.lexsort((train.labels.voters.astype(str), -merit))[0]))
+    return chosen
+
+
+def chosen_voters(trial: Trial, chosen: Sequence[int], plain: Rule) -> Answers:
+    """The answers of each fold's `chosen` voter, and of the `plain` vote where it is silent."""
+    parts = []
+    for fold, position in zip(trial.folds, chosen, strict=True):
+        each = voter_answers(fold.test, with_support=trial.reads_support)
+        rows, own = next(islice(each, position, None))
         parts.append(trial.ask(plain, fold.test.read_by(plain)).overwritten(rows, own))
-    return Answers.joined(parts), chosen
+    return Answers.joined(parts)
 
 
 def commonest_class(trial: Trial) -> Answers:
     """Always the class that is commonest among the fold's training items."""
-    with_support = trial.metric.of_support is not None
-    return Answers.joined(_commonest(fold, with_support) for fold in trial.folds)
+    return Answers.joined(_commonest(fold, trial.reads_support) for fold in trial.folds)
 
 
 def _commonest(fold: Fold, with_support: bool) -> Answers:

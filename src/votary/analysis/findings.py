@@ -7,7 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from votary.analysis.baselines import best_voter, commonest_class, voter_answers
+from votary.analysis.baselines import (
+    choose_best_voters,
+    chosen_voters,
+    commonest_class,
+    voter_answers,
+)
 from votary.analysis.diversity import Diversity, measure_diversity
 from votary.analysis.pruning import SmallPanel, smallest_panel
 from votary.analysis.reliability import Reliability, measure_reliability
@@ -60,9 +65,9 @@ class Findings:
             self._answers[name] = trial.answers(fitted)
             if name == judged:
                 self._fitted = fitted
-        plain_rules = trial.fit(plain_rule)
-        self._baselines[BEST_VOTER], self._chosen = best_voter(trial, plain_rules[0])
-        self._baselines[PLAIN_VOTE] = trial.answers(plain_rules)
+        self._chosen = choose_best_voters(trial, plain_rule)
+        self._baselines[BEST_VOTER] = chosen_voters(trial, self._chosen, plain_rule)
+        self._baselines[PLAIN_VOTE] = trial.answers(trial.fit(plain_rule))
         self._baselines[COMMONEST_CLASS] = commonest_class(trial)
 
     @property
@@ -74,19 +79,26 @@ class Findings:
     @cached_property
     def verdict(self) -> Verdict:
         """The judged rule against the baselines, on all tested items, rejected ones included."""
-        if self.trial is None:
+        if (trial := self.trial) is None:
             return no_verdict(self.judged, self.n_labelled, FEWEST_LABELS)
         own = self._answers[self.judged]
-        gains = (self.trial.gain(own, answers) for answers in self._baselines.values())
+        # The same again, as the next fold learned them.
+        own_again = trial.answers([*self._fitted[1:], self._fitted[0]])
+        best_again = chosen_voters(trial, [*self._chosen[1:], self._chosen[0]], self.plain_rule)
+        again = self._baselines | {BEST_VOTER: best_again}
+        gains = (
+            trial.gain(own, answers, swapped=(own_again, again[baseline]))
+            for baseline, answers in self._baselines.items()
+        )
         name = self.judged if own.accepted.all() else f"{self.judged}, made to answer every item,"
-        return reach_verdict(self.judged, name, self.trial.metric.name, *gains)
+        return reach_verdict(self.judged, name, trial.metric.name, *gains)
 
     @cached_property
     def scores(self) -> list[Score]:
         """The rules, the baselines and the voters, each in the order given."""
         if (trial := self.trial) is None:
             return []
-        own = voter_answers(trial.tested, with_support=trial.metric.of_support is not None)
+        own = voter_answers(trial.tested, with_support=trial.reads_support)
         voters = zip(self.ballots.labels.voters.tolist(), own, strict=True)
         return [
             *(score_answers(trial, name, "rule", said) for name, said in self._answers.items()),

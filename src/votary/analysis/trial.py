@@ -137,9 +137,13 @@ class Trial:
     def weight(self) -> Array:
         return self.tested.labels.sample_weight
 
-    @property
+    @cached_property
     def n_items(self) -> int:
         return len(np.unique(self.rows))
+
+    @property
+    def reads_support(self) -> bool:
+        return self.metric.of_support is not None
 
     def fit(self, rule: Rule, panels: Sequence[Array] | None = None) -> list[Rule]:
         """A copy of the rule for each fold, fitted on all voters or on that fold's panel."""
@@ -158,7 +162,7 @@ class Trial:
 
     def ask(self, rule: Rule, votes: Votes) -> Answers:
         outcome = rule.decide(votes, allow_missing=True).outcome
-        support = rule.support(votes, allow_missing=True) if self.metric.of_support else None
+        support = rule.support(votes, allow_missing=True) if self.reads_support else None
         return Answers(
             outcome.winner.astype(np.intp), outcome.confidence, outcome.accepted, support
         )
@@ -186,12 +190,21 @@ class Trial:
             return self.metric.sign * (self.score(first) - self.score(second))
         return self.metric.sign * (self.score(first[rows], rows) - self.score(second[rows], rows))
 
-    def gain(self, first: Answers, second: Answers) -> Gain:
-        """The advantage with its interval. An item tested several times counts as one."""
+    def gain(
+        self, first: Answers, second: Answers, swapped: tuple[Answers, Answers] | None = None
+    ) -> Gain:
+        """The advantage with its interval. An item tested several times counts as one.
+
+        Folds learn from each other's items, so their results are correlated as far as what they
+        learn is unstable. `swapped`, the same two as another fold learned them, measures that.
+        """
+
+        def terms(kept: Array) -> list[float]:
+            own = self.advantage(first, second, kept)
+            return [own, own - self.advantage(*swapped, kept)] if swapped else [own]
+
         value = self.advantage(first, second) + 0.0
-        margin = jackknife_margin(
-            lambda kept: self.advantage(first, second, kept), self.blocks[self.rows], self._step()
-        )
+        margin = jackknife_margin(terms, self.blocks[self.rows], self._step())
         return Gain(value, value - margin, value + margin)
 
     def _step(self) -> float:

@@ -67,8 +67,6 @@ def check_report(report: Path | None, inputs: list[Any]) -> None:
     if report is not None:
         check_outputs([report], inputs)
         check_report_name(report)
-        if not report.parent.is_dir():
-            raise InputError(f"Cannot write {report}: there is no such folder. Make it first.")
 
 
 def show(comparison: Comparison, report: Path | None, as_json: bool) -> None:

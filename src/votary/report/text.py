@@ -1,9 +1,10 @@
 """The report as plain text, for a terminal."""
 
 import shutil
-import textwrap
 
 from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
 
 from votary.analysis.findings import Findings
 from votary.report.names import shortened, visible
@@ -53,7 +54,7 @@ def render_table(table: Table, most_rows: int) -> str:
 
 
 def wrap(paragraph: str) -> str:
-    return textwrap.fill(paragraph, _width(), break_on_hyphens=False)
+    return "\n".join(line.plain.rstrip() for line in Text(paragraph).wrap(Console(), _width()))
 
 
 def _width() -> int:
