@@ -65,13 +65,15 @@ def mapie_threshold(rule: Certified, votes: Votes, truth: Array, method: str) ->
     return np.inf if best is None else float(best)
 
 
-def simulate(correlation: float, max_error: float, options: Any) -> dict[str, list[Any]]:
+def simulate(
+    correlation: float, max_error: float, labels: int, seeds: range
+) -> dict[str, list[Any]]:
     """For each method, whether each run's true error was too high, and its true coverage."""
     table, truth, chance = population(correlation)
     everything = Votes.from_labels(table, missing=-1)
     results = defaultdict(list)
-    for seed in range(options.runs):
-        rows = np.random.default_rng(seed).choice(len(truth), options.labels, p=chance)
+    for seed in seeds:
+        rows = np.random.default_rng(seed).choice(len(truth), labels, p=chance)
         votes = Votes.from_labels(table[rows], missing=-1)
         rule = Certified(Auto(), max_error).fit(votes, truth[rows])
         inner = rule.rule_.decide(everything)
@@ -98,7 +100,7 @@ def main() -> None:
     warnings.simplefilter("ignore", NothingCertified)
     print("Mean coverage (share of runs in which the true error exceeds max_error)")
     for number, setting in enumerate(product(options.correlation, MAX_ERRORS)):
-        results = simulate(*setting, options)
+        results = simulate(*setting, options.labels, range(options.runs))
         if number == 0:
             print("|", " | ".join(["Correlation", "max_error", *results]), "|")
             print("|---" * (2 + len(results)) + "|")

@@ -10,7 +10,7 @@ import numpy as np
 from votary.analysis.diversity import MOST_VOTERS, count_agreements
 from votary.analysis.trial import Answers, Gain, Trial
 from votary.arrays import Array
-from votary.rules import Rule
+from votary.rules import Auto, DawidSkene, Rule
 from votary.votes import Votes
 
 # Each budget that is tried is at least this many times the one before.
@@ -36,8 +36,10 @@ def smallest_panel(
     Each fold chooses its panel from its own training items. The one returned is chosen from all
     the `votes`.
     """
-    in_folds = [_Shortlist(fold.train.scores, costs) for fold in trial.folds]
-    overall = _Shortlist(votes, costs)
+    # These rules can also make use of a voter that is reliably wrong.
+    signed = isinstance(rule, Auto | DawidSkene)
+    in_folds = [_Shortlist(fold.train.scores, costs, signed) for fold in trial.folds]
+    overall = _Shortlist(votes, costs, signed)
 
     @cache
     def answers(budget: float) -> Answers:
@@ -58,7 +60,7 @@ def smallest_panel(
 class _Shortlist:
     """Promising panels of every cost, by how much of the truth their votes explain linearly."""
 
-    def __init__(self, votes: Votes, costs: Array) -> None:
+    def __init__(self, votes: Votes, costs: Array, signed: bool) -> None:
         labelled = votes.labelled()
         cast = np.bincount(labelled.cast().voter, minlength=len(costs))
         busiest = np.sort(np.argsort(-cast, kind="stable")[:MOST_VOTERS])
@@ -66,7 +68,8 @@ class _Shortlist:
         gram, fit = _products(labelled.with_voters(self.voters))
         # Value for money finds many cheap voters, and value alone a single costly one.
         prices = [np.maximum(costs, 1e-9 * self.total), np.ones(len(costs))]
-        paths = [_select_forward(gram, fit, price) for price in prices[: 1 + (np.ptp(costs) > 0)]]
+        prices = prices if np.ptp(costs) else prices[:1]
+        paths = [_select_forward(gram, fit, price, signed) for price in prices]
         self.panels = [order[: size + 1] for order, _ in paths for size in range(len(order))]
         self.costs = np.concatenate([np.cumsum(costs[order]) for order, _ in paths])
         self.merits = np.concatenate([merits for _, merits in paths])
@@ -103,7 +106,7 @@ def _products(labelled: Votes) -> tuple[Array, Array]:
     return agreed - chance * shared, fit
 
 
-def _select_forward(gram: Array, fit: Array, prices: Array) -> tuple[Array, Array]:
+def _select_forward(gram: Array, fit: Array, prices: Array, signed: bool) -> tuple[Array, Array]:
     """Voters in the order that lowers the squared error most for the price, and the running gain.
 
     This is a Cholesky factorisation with greedy pivots: once a voter is in, its copies add nothing.
@@ -114,7 +117,7 @@ def _select_forward(gram: Array, fit: Array, prices: Array) -> tuple[Array, Arra
     factors = np.zeros((n_voters, n_voters))
     order, gains = np.zeros(n_voters, dtype=np.intp), np.zeros(n_voters)
     for step in range(n_voters):
-        gain = np.maximum(fit, 0) ** 2 / unexplained
+        gain = (fit if signed else np.maximum(fit, 0)) ** 2 / unexplained
         value = gain / prices
         value[order[:step]] = -1
         order[step] = chosen = value.argmax()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from votary.analysis.trial import Gain
 
 _UNKNOWN = Gain(math.nan, -math.inf, math.inf)
-_RELATIONS = {"better": "beats", "worse": "loses to", "unclear": "cannot be told from"}
+_RELATIONS = {"better": "beats", "worse": "loses to", "unclear": "is not clearly different from"}
 _HEADLINES = {
     "better": "Voting helps",
     "worse": "Voting hurts",

@@ -35,21 +35,17 @@ _EAST_ASIAN_FONTS = (
 
 
 def plot(findings: Findings, kind: str | None, ax: Axes | None) -> Axes:
-    kinds = available_plots(findings) if kind is None or kind in _PLOTS else []
-    kind = kinds[0] if kind is None and kinds else kind or "scores"
+    kinds = list(_PLOTS) if findings.trial is not None else ["weights", "correlation"]
+    kind = kinds[0] if kind is None else kind
     check_choice("kind", kind, _PLOTS)
     if kind not in kinds:
-        raise InputError(f"There is too little truth or overlap to plot the {kind}. Label more.")
+        raise InputError(f"There is too little truth to plot the {kind}. Label more items.")
     if ax is None:
         from matplotlib import pyplot
 
         _, ax = pyplot.subplots(figsize=size_of(findings, kind), layout="constrained")
     _PLOTS[kind](findings, ax)
     return ax
-
-
-def available_plots(findings: Findings) -> list[str]:
-    return list(_PLOTS) if findings.trial is not None else ["weights", "correlation"]
 
 
 def size_of(findings: Findings, kind: str) -> tuple[float, float]:
@@ -174,7 +170,7 @@ def _coverage(findings: Findings, ax: Axes) -> None:
     ax.set_xlim(0, 1)
     ax.set_ylim(0, max(ax.get_ylim()[1], 0.01))
     for axis in ax.xaxis, ax.yaxis:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(_percent)
     _tidy(ax, "both")
 
@@ -190,8 +186,9 @@ def _cluster(likeness: Any) -> Any:
 
 
 def _legend(findings: Findings, ax: Axes) -> None:
-    names = shortened((curve.name for curve in findings.reliability), _NAME_WIDTH)
-    for text in ax.legend(ax.lines[-len(names) :], names, frameon=False).get_texts():
+    names = shortened((curve.name for curve in findings.reliability), 16)
+    above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
+    for text in ax.legend(ax.lines[-len(names) :], names, frameon=False, **above).get_texts():
         text.set(**_text())
 
 
@@ -203,7 +200,7 @@ def _label_rows(ax: Axes, names: list[str]) -> None:
 def _tidy(ax: Axes, grid: Any) -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(_GREY)
-    ax.tick_params(length=0)
+    ax.tick_params(length=0, pad=6)
     ax.grid(axis=grid, color=_FAINT)
     ax.set_axisbelow(True)
 

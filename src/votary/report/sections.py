@@ -148,8 +148,8 @@ def _diversity(findings: Findings) -> Section:
     if findings.trial is not None:
         sentences.append(
             "By the jury theorem, most of the voters would be right on "
-            f"{found.jury_accuracy:.1%} of the items if they were independent. They are on "
-            f"{found.majority_accuracy:.1%}."
+            f"{found.jury_accuracy:.1%} of the items if they were independent. In fact, most are "
+            f"right on {found.majority_accuracy:.1%}."
         )
     paragraphs = [" ".join(sentences) or "Too few items have two votes to compare voters."]
     if found.near_copies:
@@ -207,13 +207,13 @@ def _panel(findings: Findings) -> Section | None:
 def _confidence(findings: Findings) -> Section:
     own, plain = findings.reliability[:2]
     sentences = [
-        f"The confidence of {visible(own.name)} is {own.calibration_error:.3f} from its accuracy "
-        f"on average, and that of the plain vote {plain.calibration_error:.3f}."
+        f"On average, the confidence of {visible(own.name)} differs from its accuracy by "
+        f"{own.calibration_error:.3f}, and that of the plain vote by {plain.calibration_error:.3f}."
     ]
     if (at := np.abs(own.coverage - 0.8).argmin()) < len(own.coverage) - 1:
         sentences.append(
-            f"It is wrong on {own.error[-1]:.1%} of all items, and on {own.error[at]:.1%} of the "
-            f"{own.coverage[at]:.0%} that it is surest of."
+            f"{visible(own.name)} is wrong on {own.error[-1]:.1%} of all items, and on "
+            f"{own.error[at]:.1%} of the {own.coverage[at]:.0%} that it is surest of."
         )
     sentences.append("These are estimates: Certified and --max-error give a guarantee.")
     return Section("Confidence", [" ".join(sentences)], plots=("reliability", "coverage"))
@@ -234,7 +234,10 @@ def _disputes(findings: Findings) -> Section | None:
             "For winner": [f"{it.votes_for_winner:,}" for it in found],
         },
     )
-    text = "Check these labels first. Either the truth is wrong, or the voters share a blind spot."
+    text = (
+        f"{visible(findings.judged)} is surest that these labels are wrong, so check them first. "
+        "If they are right, the voters that it trusts share a blind spot."
+    )
     return Section("Disputed truth", [text], table)
 
 
