@@ -10,7 +10,6 @@ from votary.numerics.simplex import normalise
 from votary.rules.base import Rule
 from votary.rules.decision import Outcome
 from votary.votes import Votes
-from votary.votes.source import block_slices
 
 # Past this many classes per vote on an item, sorting the votes is quicker than a table of classes.
 _CLASSES_PER_VOTE = 12
@@ -54,28 +53,26 @@ class CountingRule(Rule):
 
     def _decide(self, block: Votes) -> Outcome:
         leaders = self._leaders(block)
-        confidence = np.full(len(block), 1 / len(block.classes))
-        np.divide(leaders.top, leaders.total, out=confidence, where=leaders.total > 0)
-        outcome = Outcome.accepting(leaders.first, confidence, leaders.tied)
-        return self._settle(block, leaders, outcome)
+        return self._settle(block, leaders, Outcome.of_leaders(leaders, len(block.classes)))
 
     def _leaders(self, block: Votes) -> Leaders:
         return count_leaders(block, None)
 
     def _outcome_blocks(self, votes: Votes) -> Iterator[Votes]:
-        if _is_tabulated(votes):
-            return votes.blocks()
-        return (votes[rows] for rows in block_slices(len(votes), 2 * votes.width))
+        if is_tabulated(votes):  # plain counts take a byte or two each
+            return votes.blocks_of((votes.width + len(votes.classes)) // 3)
+        return votes.blocks_of(2 * votes.width)
 
 
 def count_leaders(block: Votes, weights: Array | None) -> Leaders:
     """The leaders of `block.tally(weights)`, in time that does not grow with the classes."""
-    if _is_tabulated(block):
+    if is_tabulated(block):
         return find_leaders(block.tally(weights))
     item, voter, label = block.cast()
     amount = np.ones(len(item)) if weights is None else weights[voter]
     return find_leaders_in_list(item, label, amount, len(block), len(block.classes))
 
 
-def _is_tabulated(votes: Votes) -> bool:
+def is_tabulated(votes: Votes) -> bool:
+    """Whether the classes are few enough to be counted in a table."""
     return len(votes.classes) <= _CLASSES_PER_VOTE * votes.width

@@ -13,6 +13,7 @@ import numpy as np
 
 from votary.arrays import Array
 from votary.errors import check_choice
+from votary.numerics.leaders import Leaders
 
 
 class Reason(IntEnum):
@@ -42,6 +43,13 @@ class Outcome(NamedTuple):
         """Accept every item, and flag the ties."""
         reason = tied.view(np.int8) * np.int8(Reason.TIE)
         return cls(winner, confidence, np.ones(len(winner), dtype=bool), reason)
+
+    @classmethod
+    def of_leaders(cls, leaders: Leaders, n_classes: int) -> Outcome:
+        """Accept each leader, with its share of the scores as the confidence."""
+        confidence = np.full(len(leaders.top), 1 / n_classes)
+        np.divide(leaders.top, leaders.total, out=confidence, where=leaders.total > 0)
+        return cls.accepting(leaders.first, confidence, leaders.tied)
 
     @classmethod
     def joined(cls, outcomes: Iterable[Outcome]) -> Outcome:

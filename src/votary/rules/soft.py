@@ -1,16 +1,19 @@
 """The soft vote: a pool of the voters' probabilities."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from votary.arrays import Array
 from votary.errors import InputError, check_choice, check_whole
+from votary.numerics.leaders import find_leaders
 from votary.numerics.metrics import check_metric
 from votary.numerics.simplex import normalise
 from votary.rules import pools
 from votary.rules.base import Rule
 from votary.rules.calibrators import CALIBRATORS, ISOTONIC_SAMPLE
+from votary.rules.decision import Outcome
 from votary.rules.greedy import GREEDY_SAMPLE, greedy_weights, needs_sample
 from votary.rules.passes import sample_size
 from votary.rules.soft_weights import least_log_loss, least_squares
@@ -160,27 +163,42 @@ class Soft(Rule):
         return values
 
     def _support(self, block: Votes) -> Array:
-        scores = self._pool(block)
+        return normalise(self._scores(block))
+
+    def _decide(self, block: Votes) -> Outcome:
+        return Outcome.of_leaders(find_leaders(self._scores(block)), len(block.classes))
+
+    def _blocks(self, votes: Votes) -> Iterator[Votes]:
+        if self._is_plain_sum(votes):  # it needs room for its result alone
+            return votes.blocks_of(3 * len(votes.classes))
+        return super()._blocks(votes)
+
+    def _scores(self, block: Votes) -> Array:
+        is_sum = self._is_plain_sum(block)
+        scores = block.pool(self.weights_) if is_sum else self._pool(block)
         if not (totals := scores @ np.ones(scores.shape[1])).all():
-            scores[totals == 0] = self._read(block[totals == 0]).sum(axis=1)
-        return normalise(scores)
+            empty = block[totals == 0]
+            scores = scores.astype(float)
+            scores[totals == 0] = (
+                empty.pool(np.ones(len(block.voters))) if is_sum else self._read(empty).sum(axis=1)
+            )
+        return scores
 
     def _pool(self, block: Votes) -> Array:
+        values, present = self._read(block), block.present()
+        weights = self.weights_.reshape(1, len(block.voters), -1)
         if block.vote_weights is not None:
             self._refuse_plain_pool()
-        elif not self.calibrates and self._is_plain_sum(block):
-            return block.pool(self.weights_).astype(float, copy=False)
-        values, present = self._read(block), block.present()
+            weights = weights * block.vote_weights
         if self.pool in _PLAIN_POOLS:
             return _PLAIN_POOLS[self.pool](values, present)
         if self.pool == "rank":
             values = pools.ranks(values, present, self.rank_scale_)
-        weights = self.weights_.reshape(1, len(block.voters), -1)
-        if block.vote_weights is not None:
-            weights = weights * block.vote_weights
         return _WEIGHTED_POOLS[self.pool](values, present, weights)
 
-    def _is_plain_sum(self, block: Votes) -> bool:
+    def _is_plain_sum(self, votes: Votes) -> bool:
+        if self.calibrates or votes.vote_weights is not None:
+            return False
         if self.pool in _PLAIN_POOLS:  # the maximum of labels would tie every class with a vote
-            return not block.has_probabilities
+            return not votes.has_probabilities
         return self.pool == "mean" and self.weights_.ndim == 1

@@ -10,7 +10,7 @@ from votary.arrays import Array
 from votary.errors import InputError, check_choice
 from votary.numerics.leaders import Leaders, find_leaders
 from votary.numerics.simplex import normalise, softmax
-from votary.rules.counting import CountingRule, count_leaders
+from votary.rules.counting import CountingRule, count_leaders, is_tabulated
 from votary.rules.weights import (
     accuracies,
     count_classes,
@@ -121,7 +121,8 @@ class Weighted(CountingRule):
         return leaders
 
     def _outcome_blocks(self, votes: Votes) -> Iterator[Votes]:
-        return votes.blocks() if self._needs_table(votes) else super()._outcome_blocks(votes)
+        in_table = self._needs_table(votes) or is_tabulated(votes)
+        return votes.blocks() if in_table else super()._outcome_blocks(votes)
 
     def _needs_table(self, votes: Votes) -> bool:
         return bool(self.prior) or votes.vote_weights is not None

@@ -11,6 +11,7 @@ import numpy as np
 
 from votary.arrays import Array
 from votary.votes.classes import code_type, recode
+from votary.votes.source import block_slices
 
 # A listed vote takes about as many bytes as this many cells of a table.
 _CELLS_PER_LISTED_VOTE = 5
@@ -227,7 +228,11 @@ class ProbabilityTable(Storage):
         return self.labels().tally(weights)
 
     def pool(self, weights: Array) -> Array:
-        return weights @ self.probabilities()
+        if self.complete and self.table.dtype == float:
+            return weights @ self.table
+        # Other tables are copied on the way, so a piece at a time.
+        pieces = map(self.take, block_slices(len(self.table), self.width))
+        return np.concatenate([weights @ piece.probabilities() for piece in pieces])
 
 
 def store_labels(cast: Cast, n_items: int, n_voters: int, n_classes: int) -> Storage:

@@ -262,8 +262,11 @@ class Votes(VoteSource):
     def blocks(self, *, dense: bool = False) -> Iterator[Votes]:
         """Cache-sized runs of items. `dense` leaves room for items x voters x classes."""
         n_classes = len(self.classes)
-        cells = len(self.voters) * n_classes if dense else self.width + n_classes
-        return (self[rows] for rows in block_slices(len(self), cells))
+        return self.blocks_of(len(self.voters) * n_classes if dense else self.width + n_classes)
+
+    def blocks_of(self, cells_per_item: int) -> Iterator[Votes]:
+        """Cache-sized runs of items, for work that takes this many 8-byte numbers per item."""
+        return (self[rows] for rows in block_slices(len(self), cells_per_item))
 
     def map(self, function: Callable[..., T], *arguments: Sequence[Any]) -> Iterable[T]:
         return map(function, [self], *arguments)
