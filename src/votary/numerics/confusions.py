@@ -83,6 +83,8 @@ class ConfusionMatrices(VoterModel):
         silence = np.log(self._chances[self.detectors] / (first.classes + 2 * spare))
         self.bias = np.log(self.class_prior) + influence[self.detectors] @ silence
         self.table = np.log(self._given / self._chances[:, None]) * influence[:, None, None]
+        # Should a detector give another label one day, it has not fired.
+        self.table[self.detectors[:, None] & (given == 0)] = 0
 
     def held_out(self, voter: Array, label: Array, own: Array) -> Array:
         given = np.maximum(self._given[voter, label] - own, self._prior[voter, label])

@@ -18,6 +18,8 @@ _BIAS_SPREAD = 0.3
 _WEIGHT_SPREAD = 1.0
 _SHARED_CONFUSION_SPREAD = 0.2
 _OWN_CONFUSION_SPREAD = 0.35
+# On items with fewer votes than this, a vote gets no more room for that.
+_FEWEST_VOTES = 10
 # Of the softplus that keeps a say from falling below 0.
 _SHARPNESS = 30.0
 
@@ -108,7 +110,8 @@ class _Prior:
         # A vote that no labelled item got has nothing to learn from.
         self._given = np.divmod(np.unique(voter * n_classes + label), n_classes)
         # Each voter's part in the votes on a typical item, where copies count as one voter.
-        self._parts = influence / (influence @ labelled.activity / labelled.weight.sum())
+        typical = influence @ labelled.activity / labelled.weight.sum()
+        self._parts = influence / max(typical, _FEWEST_VOTES)
         own = _OWN_CONFUSION_SPREAD * np.sqrt(self._parts[self._given[0]])
         spreads = [
             np.full(len(says), _SAY_SPREAD),
