@@ -215,7 +215,7 @@ def test_without_truth_it_says_what_it_cannot_know(n_labelled):
 )
 def test_odd_panels_give_a_whole_summary(table, truth, metric):
     found = compare(Votes.from_labels(table), truth, metric=metric)
-    assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["labelled"] == len(truth)
+    assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["scored"] == len(truth)
     assert found.verdict.outcome != "better"
     assert "nan" not in str(found).split()
 

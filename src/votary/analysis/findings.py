@@ -29,10 +29,16 @@ from votary.analysis.voters import (
 from votary.arrays import Array
 from votary.errors import InputError, quote_some
 from votary.rules import Rule
+from votary.votes import Votes
 from votary.votes.names import plain
 
 FEWEST_LABELS = 10
 BEST_VOTER, PLAIN_VOTE, COMMONEST_CLASS = "Best voter", "Plain vote", "Commonest class"
+
+
+def scorable_truth(votes: Votes) -> Array:
+    """The truth of the items that have a vote and a weight, and -1 for the rest."""
+    return np.where(votes.silent() | (votes.sample_weight == 0), -1, votes.truth_codes)
 
 
 class Findings:
@@ -70,17 +76,12 @@ class Findings:
         self._baselines[PLAIN_VOTE] = trial.answers(trial.fit(plain_rule))
         self._baselines[COMMONEST_CLASS] = commonest_class(trial)
 
-    @property
-    def n_labelled(self) -> int:
-        """How many items have both truth and a vote."""
-        labelled = self.ballots.labels.labelled()
-        return int(np.count_nonzero(~labelled.silent() & (labelled.sample_weight > 0)))
-
     @cached_property
     def verdict(self) -> Verdict:
         """The judged rule against the baselines, on all tested items, rejected ones included."""
         if (trial := self.trial) is None:
-            return no_verdict(self.judged, self.n_labelled, FEWEST_LABELS)
+            n_labelled = int(np.count_nonzero(scorable_truth(self.ballots.labels) >= 0))
+            return no_verdict(self.judged, n_labelled, FEWEST_LABELS)
         own = self._answers[self.judged]
         # The same again, as the next fold learned them.
         own_again = trial.answers([*self._fitted[1:], self._fitted[0]])

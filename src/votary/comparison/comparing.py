@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from votary.analysis.findings import FEWEST_LABELS
+from votary.analysis.findings import FEWEST_LABELS, scorable_truth
 from votary.analysis.splitting import Layout, require
 from votary.analysis.trial import Ballots, Fold, Folded, Trial
 from votary.arrays import Array, as_weights
@@ -95,20 +95,17 @@ def compare(
     )
 
 
-def _scorable(votes: Votes) -> Array:
-    """The truth of the items that count, and -1 for the rest."""
-    return np.where(votes.silent() | (votes.sample_weight == 0), -1, votes.truth_codes)
-
-
 def _has_enough_truth(votes: Votes) -> bool:
-    return bool(np.count_nonzero(_scorable(votes) >= 0) >= FEWEST_LABELS)
+    return bool(np.count_nonzero(scorable_truth(votes) >= 0) >= FEWEST_LABELS)
 
 
 def _fold_votes(votes: Votes, cv: Any, groups: Any, time: Any, seed: int) -> Folded:
     if votes.silent().all():
         raise InputError("There are no votes to compare. Check the table.")
     ballots = Ballots(votes.as_labels() if votes.has_probabilities else votes, votes)
-    layout = Layout.of(_scorable(votes), votes.items, groups, time, seed, has_ids=votes.has_ids)
+    layout = Layout.of(
+        scorable_truth(votes), votes.items, groups, time, seed, has_ids=votes.has_ids
+    )
     if not _has_enough_truth(votes):
         return Folded(ballots, [], votes.items, layout)
     splits = layout.splits(cv)

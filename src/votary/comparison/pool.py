@@ -1,5 +1,6 @@
 """The models that `votary evaluate` and `votary demo` try: as unlike each other as is useful."""
 
+import math
 from typing import Any
 
 from sklearn.compose import ColumnTransformer
@@ -20,6 +21,14 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from votary.comparison.features import Features
 
 
+class _Neighbours(KNeighborsClassifier):  # type: ignore[misc]
+    """As many neighbours as suit the training rows, of which a group or period may have few."""
+
+    def fit(self, X: Any, y: Any) -> Any:
+        self.n_neighbors = math.isqrt(len(y)) // 2 + 1
+        return super().fit(X, y)
+
+
 def default_pool(features: Features, seed: int = 0) -> dict[str, Any]:
     """Pipelines by name. All preparation is inside them, so it never sees a test row."""
     n_rows = len(features.table)
@@ -29,7 +38,7 @@ def default_pool(features: Features, seed: int = 0) -> dict[str, Any]:
             Nystroem(n_components=min(300, n_rows // 3), random_state=seed),
             LogisticRegression(C=10, max_iter=1000),
         ],
-        "neighbours": [KNeighborsClassifier(min(15, 1 + n_rows // 50), weights="distance")],
+        "neighbours": [_Neighbours(weights="distance")],
         "forest": [RandomForestClassifier(random_state=seed)],
         "extra trees": [ExtraTreesClassifier(random_state=seed)],
         "boosting": [

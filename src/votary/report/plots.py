@@ -84,10 +84,8 @@ def _draw_boxes(scores: Sequence[Score], metric: str, ax: Axes) -> None:
             flierprops={"markersize": 3, "markeredgecolor": colour},
         )
         ax.plot(score.score, row, "o", color=colour, markersize=4.5, zorder=3)
-    # A score on part of the items never stands without its coverage.
-    parts = ["" if it.coverage > 1 - 1e-12 else f" (on {_part(it.coverage)})" for it in scores]
     names = shortened((it.name for it in scores), _NAME_WIDTH)
-    _label_rows(ax, [name + part for name, part in zip(names, parts, strict=True)])
+    _label_rows(ax, [name + _coverage_note(it) for name, it in zip(names, scores, strict=True)])
     ax.set_xlabel(f"{metric[0].upper()}{metric[1:]} in each fold (dot: overall)", **_text())
     _tidy(ax, "x")
 
@@ -209,8 +207,12 @@ def _percent(share: float, _: Any) -> str:
     return f"{100 * share:.4g}%"
 
 
-def _part(coverage: float) -> str:
-    return "<1%" if 0 < coverage < 0.005 else f"{min(coverage, 0.99):.0%}"
+def _coverage_note(score: Score) -> str:
+    """A score on part of the items says so, unless it is a voter that missed just a few."""
+    if score.coverage > (0.995 if score.kind == "voter" else 1 - 1e-12):
+        return ""
+    digits = 0 if 0.01 <= score.coverage <= 0.99 else 1
+    return f" (on {min(score.coverage, 0.999):.{digits}%})"
 
 
 def _text() -> dict[str, Any]:

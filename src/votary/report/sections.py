@@ -37,13 +37,16 @@ class Section:
 def scope(findings: Findings) -> str:
     """What was compared, and how."""
     votes, trial = findings.ballots.labels, findings.trial
+    n_items = len(votes) if trial is None else len(trial.items)
     sentence = (
-        f"{_count(len(votes), 'item')} ({findings.n_labelled:,} with votes and truth), "
-        f"{_count(len(votes.voters), 'voter')}, {_count(len(votes.classes), 'class', 'classes')}."
+        f"{_count(n_items, 'item')}, {_count(len(votes.voters), 'voter')}, "
+        f"{_count(len(votes.classes), 'class', 'classes')}."
     )
     if trial is None:
         return sentence
-    sentence += f" Scored on held-out items, in {_count(len(trial.folds), 'fold')}."
+    sentence += (
+        f" Scored on {trial.n_items:,} held-out items, in {_count(len(trial.folds), 'fold')}."
+    )
     if trial.metric.name == "F1" and len(votes.classes) == 2:
         sentence += f" F1 is that of the class {visible(votes.classes[1])}."
     return sentence
