@@ -159,6 +159,11 @@ def test_every_format_holds_the_same_decisions(votary, name, read):
     pd.testing.assert_frame_equal(read(name).fillna(""), expected.fillna(""), check_dtype=False)
 
 
+def test_nothing_is_learned_from_free_text(votary):
+    write({"text.csv": "id,a,b\n" + "".join(f"{n},t{n},t{n}\n" for n in range(2500))})
+    assert "--rule plurality" in votary("combine text.csv", code=2).err
+
+
 def test_labels_stay_text(votary):
     labels = ["=1+1", "@SUM(A1)", "-2+3|cmd", "{=1+1}", "<script>", "-1", "+1", "http://a.example"]
     write({"risky.csv": "id,a\n" + "".join(f"={n},{label}\n" for n, label in enumerate(labels))})

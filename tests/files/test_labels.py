@@ -98,3 +98,19 @@ def test_a_label_first_seen_deep_in_the_file(read):
 def test_only_the_apostrophe_that_guards_a_formula_is_removed(read):
     votes = read("id,a\n'=A1,'=1+1\n'x,'tis\n")
     assert (votes.items.tolist(), votes.classes.tolist()) == (["=A1", "'x"], ["'tis", "=1+1"])
+
+
+def test_numeric_answers_may_include_a_fraction(read):
+    votes = read(table(*[f"{n},{n}" for n in range(10, 20)], "2.5,2.50"))
+    assert votes.classes.tolist() == [2.5, *range(10, 20)]
+
+
+def test_scores_first_seen_deep_in_the_file_are_no_labels(read):
+    with pytest.raises(InputError, match="look like scores"):
+        read(table(*["0,1", "1,1"] * 700, "0.5,1"))
+
+
+def test_a_likely_slip_is_pointed_out(tmp_path):
+    (path := tmp_path / "v.csv").write_text(table(*["cat,dog", "dog,cat"] * 20, "cat,dgo"))
+    with open_votes(path) as source:
+        assert "Hardly any vote is for 'dgo'" in " ".join(source.notes)

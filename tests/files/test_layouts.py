@@ -242,3 +242,19 @@ def test_a_column_of_free_text_is_refused_at_the_limit(read):
     text = "id,a\n" + "".join(f"{n},text {n}\n" for n in range(100_100))
     with pytest.raises(InputError, match="limit of 100,000"):
         read(text)
+
+
+def test_truth_may_start_far_down_its_file(read):
+    truth = "id,label\n" + "".join(f"{n},\n" for n in range(1500, 1, -1)) + "1,dog\n"
+    assert read(WIDE, truth).truth.tolist() == ["dog", None, None]
+
+
+def test_an_empty_column_for_the_truth_is_left_out(read):
+    files = dict.fromkeys(["a.csv", "b.csv"], "id,Survived,pred\n1,,0.2\n2,,0.7\n")
+    assert read(files).voters.tolist() == ["a", "b"]
+
+
+def test_a_crowd_with_a_column_for_each_voter(read):
+    names = [f"w{n}" for n in range(1000)]
+    votes = read(f"id,{','.join(names)}\n1{',a,' * 500}\n2{',,b' * 500}\n")
+    assert votes.tally().tolist() == [[500, 0], [0, 500]]

@@ -66,6 +66,7 @@ SAME = {
     "xlsx": workbook(votes=CLEAN),
     "xlsx with notes": workbook(notes="Read me", votes="Votes of May\n\n" + CLEAN),
     "JSON Lines": "".join(json.dumps(record) + "\n\n" for record in RECORDS),
+    "JSON Lines with a comment": "// May\n" + "\n".join(map(json.dumps, RECORDS)),
     "JSON list": json.dumps(RECORDS, indent=1),
 }
 
@@ -190,3 +191,8 @@ def test_a_table_of_features_gets_types(tmp_path):
     assert columns["n"].dtype == np.int64
     assert columns["kind"].tolist() == ["a", None]
     assert read_columns(path, as_text=True)["code"].tolist() == ["007", "7"]
+
+
+def test_a_single_column_is_not_split(read):
+    assert read("pred\n0,25\n0,5\n1\n").probabilities()[:, 0, 1].tolist() == [0.25, 0.5, 1]
+    assert read("pred\n" + "Class A\nClass B\n" * 5).classes.tolist() == ["Class A", "Class B"]

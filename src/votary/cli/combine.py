@@ -85,15 +85,26 @@ def combine(
         chosen = _rule_for(source, rule, settings)
         if max_error is not None:
             chosen = Certified(chosen, max_error, 0.95 if confidence is None else confidence)
-        if chosen.needs_truth and not source.n_labelled:
-            raise InputError(
-                f"{'This rule' if max_error is None else '--max-error'} needs known labels, and no "
-                "item has any. Give them with --truth or --truth-column."
-            )
+        _check_can_learn(chosen, source)
         with progress("Fitting"), warnings.catch_warnings():
             warnings.simplefilter("ignore", NothingCertified)  # the summary says so
             chosen.fit(source)
         decide_and_write(chosen, source, outputs, learned_here=True)
+
+
+def _check_can_learn(rule: Rule, source: VoteSource) -> None:
+    if rule.needs_truth and not source.n_labelled:
+        raise InputError(
+            f"{'--max-error' if isinstance(rule, Certified) else 'This rule'} needs known labels, "
+            "and no item has any. Give them with --truth or --truth-column."
+        )
+    n_classes = len(source.classes)
+    if rule.learns and not source.has_probabilities and n_classes > max(2_000, len(source) / 2):
+        raise InputError(
+            f"There are {n_classes:,} different labels on {len(source):,} items, too few of each "
+            "to learn from. If a column holds ids or text, name the voters with --voters. For "
+            "free-form answers, use --rule plurality."
+        )
 
 
 def _rule_for(source: VoteSource, name: str | None, settings: dict[str, Any]) -> Rule:

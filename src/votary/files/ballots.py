@@ -11,7 +11,7 @@ import numpy as np
 from votary.errors import InputError, quote
 from votary.files.cells import fold
 from votary.files.table import Column, Table, quote_names
-from votary.files.words import ASIDE, LABEL, PREDICTION, TRUTH, undecorated
+from votary.files.words import ASIDE, LABEL, PREDICTION, ROW_NUMBER, TRUTH, undecorated
 
 _TIMESTAMP = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?:\d\d")
 
@@ -83,8 +83,11 @@ def _without_asides(columns: Sequence[Column], clues: Clues) -> list[Column]:
     def is_aside(column: Column) -> bool:
         if column.is_numeric and column.is_called(ASIDE):
             return True
-        if column.has_fractions or not column.labels:
-            return not column.labels and (not column.name or column.is_called(ASIDE))
+        if not column.labels:  # a voter may be silent, but then it has a name of its own
+            shared = clues.is_long or column.name in (clues.names_elsewhere or ())
+            return shared or column.is_called(ASIDE, TRUTH, ROW_NUMBER)
+        if column.has_fractions:
+            return False
         overlap, typical = column.overlap(columns, clues.classes), max(column.labels, key=len)
         if _TIMESTAMP.match(typical) and typical not in clues.classes:
             return True

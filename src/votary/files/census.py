@@ -1,7 +1,7 @@
 """Who used which spelling how often, and the classes that follow from that."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from votary.errors import InputError, quote, quote_some
@@ -15,6 +15,8 @@ from votary.files.workspace import Workspace
 
 # With fewer votes and fewer labels than these, a voter may stand alone by chance.
 _TELLING_VOTES, _TELLING_LABELS = 5, 3
+# DuckDB's time to plan a query grows with the cube of the number of aggregates in it.
+_COLUMNS_AT_ONCE = 24
 
 
 def find_classes(
@@ -36,12 +38,17 @@ def find_classes(
     if len(vocabulary.classes) < 2 and any(file.layout.has_scores for file in files):
         pair = typed(both_classes(vocabulary.texts, options.positive))
         vocabulary = build_vocabulary(voters, truth, headers, pair, options.missing)
-    if not len(vocabulary.classes):
+    classes = vocabulary.classes
+    if not declared and classes.dtype.kind == "f" and classes[0] >= 0 and classes[-1] <= 1:
+        raise InputError(
+            f"Labels such as {quote(classes[classes > 0][0])} look like scores, but the first rows "
+            "or the truth have none like them. Move a row with scores to the top or, if they are "
+            "labels, list them with --classes."
+        )
+    if not len(classes):
         raise InputError(f"{files[0].name} holds no vote at all. Check the file, and --missing.")
-    unvoted = sorted(vocabulary.used_by(truth) - vocabulary.used_by(*voters, *headers))
-    if unvoted and not any(file.layout.has_scores for file in files):
-        labels = [vocabulary.texts[code] for code in unvoted]
-        vocabulary.notes.append(f"Only the truth has {quote_some(labels)}: check the spelling.")
+    if not declared and not any(file.layout.number_columns for file in files):
+        vocabulary.notes.extend(_odd_labels(vocabulary, voters))
     return vocabulary
 
 
@@ -66,11 +73,23 @@ def _label_usage(workspace: Workspace, file: Stored) -> list[Usage]:
 
 def _count(workspace: Workspace, file: Stored, columns: Sequence[Column]) -> list[Counter[str]]:
     """How often each of the coded `columns` has each spelling."""
-    if not columns:
-        return []
-    histograms = ", ".join(f"histogram({column.sql})" for column in columns)
-    (found,) = workspace.rows(f"SELECT {histograms} FROM {file.table}")
+    found: list[dict[int, int]] = []
+    for start in range(0, len(columns), _COLUMNS_AT_ONCE):
+        batch = (f"histogram({c.sql})" for c in columns[start : start + _COLUMNS_AT_ONCE])
+        found += workspace.rows(f"SELECT {', '.join(batch)} FROM {file.table}")[0]
     return [Counter({file.spellings[code]: n for code, n in own.items()}) for own in found]
+
+
+def _odd_labels(vocabulary: Vocabulary, voters: Sequence[Usage]) -> Iterator[str]:
+    """A slip of the pen makes a class of its own, so point out the classes that look like one."""
+    votes = [0] * len(vocabulary.classes)
+    for usage in voters:
+        for spelling in usage.counts.keys() & vocabulary.codes.keys():
+            votes[vocabulary.codes[spelling]] += usage.counts[spelling]
+    most = 1 if sum(votes) >= 15 * len(votes) else 0
+    rare = [text for text, n_votes in zip(vocabulary.texts, votes, strict=True) if n_votes <= most]
+    if rare:
+        yield f"Hardly any vote is for {quote_some(rare)}. Check the spelling, or pass --missing."
 
 
 def _is_telling(usage: Usage, vocabulary: Vocabulary) -> bool:

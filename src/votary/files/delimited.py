@@ -84,6 +84,8 @@ def _find_separator(head: str) -> str:
     """The separator that gives most lines the same number of cells."""
     if declared := re.match(r'"?sep=(.)"?\s', head):
         return declared[1]
+    if re.fullmatch(r"[^,\n]*\n(0,\d+\n|[01]\n)++\s*|(0,\d\d+\n){2,}+\s*", head + "\n"):
+        return ";"  # one column of scores, with decimal commas
 
     def evenness(separator: str) -> float:
         text = _clean(head[:100_000] + head[100_000:].partition("\n")[0], separator)
@@ -91,7 +93,7 @@ def _find_separator(head: str) -> str:
         counts = Counter(width for width in widths if width > 1)
         share = max(counts.values(), default=0) / max(len(widths), 1)
         if separator == " ":
-            return 0.3 * (share > 0.8)
+            return 0.3 * (share > 0.8 and widths[0] > 1)
         return share if 2 * counts.total() >= len(widths) or share > 0.3 else 0
 
     best = max(_SEPARATORS, key=evenness)

@@ -14,7 +14,7 @@ from typing import TextIO
 
 from votary.errors import InputError, quote, quote_some
 from votary.files.delimited import read_delimited
-from votary.files.json_lines import json_rows
+from votary.files.json_lines import is_json, json_rows
 from votary.files.numpy_files import array_columns
 from votary.files.options import PathLike, ReadOptions
 from votary.files.table import Table, reading, sample_table
@@ -80,10 +80,10 @@ def _read_text(workspace: Workspace, name: str, text: TextIO, options: ReadOptio
     text.seek(0)
     if start.count("\0") > len(start) // 10:
         raise _wrong_encoding(name, options)
-    if not "".join(start.split()).removeprefix("```jsonl").startswith(("{", "[{")):
+    if not is_json(start):
         return read_delimited(workspace, name, text, options.header)
     with workspace.new_path().open("w+", encoding="utf-8") as staged:
-        csv.writer(staged, lineterminator="\n").writerows(json_rows(name, text))
+        csv.writer(staged).writerows(json_rows(name, text))
         staged.seek(0)
         return read_delimited(workspace, name, staged, has_header=True, separator=",")
 
@@ -125,9 +125,9 @@ def _read_workbook(workspace: Workspace, name: str, path: Path, options: ReadOpt
     titles = [options.sheet] if options.sheet in sheets else titles or list(sheets)[:1]
     if len(titles) > 1 or (len(sheets) > 1 and options.sheet not in (None, *sheets)):
         raise InputError(f"{name} has the sheets {quote_some(sheets)}. Choose one with --sheet.")
-    text = io.StringIO()
+    text = io.StringIO(newline=None)
     rows = ([_cell_text(name, cell) for cell in row] for row in sheets[titles[0]].iter_rows())
-    csv.writer(text, lineterminator="\n").writerows(rows)
+    csv.writer(text).writerows(rows)
     text.seek(0)
     return read_delimited(workspace, name, text, options.header, separator=",")
 
@@ -135,7 +135,7 @@ def _read_workbook(workspace: Workspace, name: str, path: Path, options: ReadOpt
 def _cell_text(name: str, cell: object) -> str:
     if not isinstance(cell, float) or not cell.is_integer():
         return str(cell)
-    if abs(cell) > 2**53:
+    if abs(cell) >= 1e15:
         raise InputError(
             f"{name} holds {cell:.0f} as a number, and a workbook keeps only 15 digits of those. "
             "Export it again with that column as text."

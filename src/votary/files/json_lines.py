@@ -10,7 +10,13 @@ from votary.files.table import check_width
 
 # Numbers stay as they were typed, so that long ids keep their digits.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
-_FILLER = re.compile(r"\s*(```\w*\s*)?")
+# A blank line, a comment or a Markdown fence.
+_FILLER = re.compile(r"[ \t]*(?:(?:#|//|```).*)?(?:\n|\Z)")
+
+
+def is_json(start: str) -> bool:
+    """Whether text that has this `start` holds objects."""
+    return bool(re.match(rf"(?:{_FILLER.pattern})*+\s*\[?\s*\{{", start))
 
 
 def json_rows(name: str, text: TextIO) -> Iterator[list[Any]]:

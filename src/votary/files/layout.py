@@ -125,7 +125,8 @@ def truth_layout(table: Table, options: ReadOptions, like: Layout) -> Layout:
     name = options.truth_column
     truth = table.pick(name, "--truth-column") if name else None
     free = [column for column in table.columns if column is not truth]
-    if not table.has_header and len(free) + bool(truth) == len(like.ids) + 1:
+    by_place = not table.has_header or (len(like.ids) > 1 and not like.table.has_header)
+    if by_place and len(free) + bool(truth) == len(like.ids) + 1:
         ids: Sequence[Column] = free[: len(like.ids)]
     else:
         named = options.id if all(map(table.find, options.id)) else ()

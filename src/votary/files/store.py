@@ -1,7 +1,8 @@
 """One pass over a file, which leaves its ids, its labels as small codes, and its numbers."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -42,14 +43,17 @@ class Stored:
 
 
 def store(workspace: Workspace, layout: Layout, options: ReadOptions) -> Stored:
-    """The sample most often shows every spelling, which spares a pass to collect them."""
+    """Most often the sample shows every spelling and the numbers are plain, so one pass does."""
     spellings = sorted({"", *(cell for column in layout.label_columns for cell in column.sample)})
+    careful = partial(_score_sql, layout.ids, options.missing)
     with reading(layout.table.name):
         try:
-            table = _encode(workspace, layout, spellings, options.missing)
+            table = _encode(
+                workspace, layout, spellings, careful if options.missing else _plain_sql
+            )
         except duckdb.ConversionException:
             spellings = sorted({"", *_all_spellings(workspace, layout)})
-            table = _encode(workspace, layout, spellings, options.missing)
+            table = _encode(workspace, layout, spellings, careful)
     stored = Stored(layout, table, workspace.value(f"SELECT count(*) FROM {table}"), spellings)
     if not stored.n_rows:
         raise no_rows(stored.name)
@@ -67,24 +71,23 @@ def number_sql(text: str) -> str:
 
 
 def _encode(
-    workspace: Workspace, layout: Layout, spellings: Sequence[str], missing: Collection[str]
+    workspace: Workspace, layout: Layout, spellings: Sequence[str], number: Callable[[Column], str]
 ) -> str:
     """Store the rows that are not blank. It fails at a label that is not among the `spellings`."""
     known, listed = workspace.new_name(), workspace.share({"text": np.array(spellings, object)})
     workspace.run(f"CREATE TYPE {known} AS ENUM (SELECT text::VARCHAR FROM {listed})")
     ids = [_id_sql(column) for column in layout.ids]
-    gaps = ", ".join(literal(text.lower()) for text in ("", *DOUBTFUL, *missing))
     fields = [
         *(f"{sql} AS k{at}" for at, sql in enumerate(ids)),
         *(
             f"enum_code(coalesce({c.sql}::VARCHAR, '')::{known}) AS {c.sql}"
             for c in layout.label_columns
         ),
-        *(f"{_score_sql(c, ids, gaps, missing)} AS {c.sql}" for c in layout.number_columns),
+        *(f"{number(c)} AS {c.sql}" for c in layout.number_columns),
     ]
     cells = ", ".join(c.sql for c in (*layout.ids, *layout.label_columns, *layout.number_columns))
     # Without ids, a blank row is an item all the same: the rows below it must keep their places.
-    filled = f"if({ids[0]} <> '', true, trim(concat({cells})) <> '')" if ids else "true"
+    filled = f"if({ids[0]} <> '', true, trim(concat({cells}), ' -') <> '')" if ids else "true"
     return workspace.create(f"SELECT {', '.join(fields)} FROM {layout.table.sql} WHERE {filled}")
 
 
@@ -95,33 +98,40 @@ def _id_sql(column: Column) -> str:
     return f"if({guarded}, {text}[2:], {text})"
 
 
-def _score_sql(column: Column, ids: Sequence[str], gaps: str, missing: Collection[str]) -> str:
-    """A number, or NaN for a gap. Only a cell that is not a plain number takes the slow way."""
+def _plain_sql(column: Column) -> str:
+    return f"coalesce({column.sql}::DOUBLE, 'NaN')"
+
+
+def _score_sql(ids: Sequence[Column], missing: Collection[str], column: Column) -> str:
+    """A number however it is typed, or NaN for a gap."""
     text = f"coalesce({column.sql}::VARCHAR, '')"
-    where = f" || ' on item ' || {ids[0]}" if ids else ""
+    gaps = ", ".join(literal(gap.lower()) for gap in ("", *DOUBTFUL, *missing))
+    where = f" || ' on item ' || coalesce({ids[0].sql}::VARCHAR, '')" if ids else ""
     complaint = (
         f"{literal(f'column {quote(column.name)} has ')} || '''' || left({text}, 60) || ''''{where}"
         " || ', which is not a number. Correct it, or pass --missing if it means no vote.'"
     )
-    gap = f"if(lower(trim({text})) IN ({gaps}), 'NaN'::DOUBLE, NULL)"
-    ways = [f"try_cast({column.sql} AS DOUBLE)", gap][:: -1 if missing else 1]
-    return f"coalesce({', '.join(ways)}, {number_sql(text)}, error({complaint}))"
+    number = f"coalesce({number_sql(text)}, error({complaint}))"
+    return f"if(lower(trim({text})) IN ({gaps}), 'NaN'::DOUBLE, {number})"
 
 
 def _all_spellings(workspace: Workspace, layout: Layout) -> list[str]:
     """Every spelling in the file, unless there are so many that they cannot be labels."""
-    columns = layout.label_columns
+    if not (columns := layout.label_columns):
+        return []
     cells = ", ".join(f"{column.sql}::VARCHAR" for column in columns)
     most = MAX_CLASSES + (MAX_VOTERS if layout.voter else 0)
     found = workspace.create(
         f"SELECT DISTINCT text FROM (SELECT unnest([{cells}]) AS text FROM {layout.table.sql}) "
         f"WHERE text <> '' LIMIT {most + 1}"
     )
-    n_found, longest = workspace.rows(f"SELECT count(*), max(length(text)) FROM {found}")[0]
+    n_found, longest = workspace.rows(
+        f"SELECT count(*), coalesce(max(length(text)), 0) FROM {found}"
+    )[0]
     varied = max(columns, key=lambda column: len(column.labels))
     if n_found > most:
         raise too_many_labels(f"Column {quote(varied.name)} of {layout.table.name}")
-    if (longest or 0) > MAX_LABEL_LENGTH:
+    if longest > MAX_LABEL_LENGTH:
         raise label_too_long(layout.table.name)
     return [text for (text,) in workspace.rows(f"FROM {found}")]
 

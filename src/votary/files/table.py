@@ -53,7 +53,11 @@ class Column:
 
     @cached_property
     def has_fractions(self) -> bool:
-        return self.is_numeric and bool((self.numbers[np.isfinite(self.numbers)] % 1).any())
+        """Whether it holds measures. A rare 2.5 among larger whole numbers is just an answer."""
+        numbers = self.numbers[np.isfinite(self.numbers)]
+        if not self.is_numeric:
+            return False
+        return bool(np.mean(numbers % 1 != 0) > (0 if np.abs(numbers).max() <= 1 else 0.2))
 
     @property
     def variety(self) -> float:
