@@ -232,6 +232,22 @@ def test_apply_never_matches_by_order(blend, names):
     assert "NAME=FILE" in blend(*names, code=2).err
 
 
+@pytest.mark.parametrize(
+    ("rows", "options", "label"),
+    [
+        ("id,a,b\n1,0.9,0.8\n", "--positive 0", "0"),
+        ("id,a,b\n1,0.9,0.8\n", "--positive fraud --classes legit,fraud", "fraud"),
+        ("0.9,0.1\n0.8,0.2\n", "--classes 1,0", "1"),
+        ("id,a,b\n1,-1,1\n", "--missing -1", "1"),
+    ],
+)
+def test_a_saved_rule_remembers_what_the_cells_mean(votary, rows, options, label):
+    write({"v.csv": rows})
+    fitted = votary(f"combine v.csv --rule soft --save rule.json {options}").out
+    assert votary("apply rule.json v.csv").out == fitted
+    assert fitted.splitlines()[1].split(",")[1] == label
+
+
 def test_apply_with_a_voter_short(blend):
     assert "--allow-missing" in blend("xgb.csv", "knn.csv", "xgb.csv", code=2).err
     assert blend("xgb.csv", "knn.csv", "xgb.csv --allow-missing").out == "id,pred\n7,0.8\n"

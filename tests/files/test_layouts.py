@@ -258,3 +258,28 @@ def test_a_crowd_with_a_column_for_each_voter(read):
     names = [f"w{n}" for n in range(1000)]
     votes = read(f"id,{','.join(names)}\n1{',a,' * 500}\n2{',,b' * 500}\n")
     assert votes.tally().tolist() == [[500, 0], [0, 500]]
+
+
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("name", ["date", "text", "sku"])
+def test_rows_in_different_orders_are_never_joined_by_number(read, cast, name, index):
+    def file(*rows):
+        numbers = [",", "0,", "1,"] if index else [""] * 3
+        return "".join(map("{}{}\n".format, numbers, [f"pred,{name}", *rows]))
+
+    files = {"a.csv": file("x,first", "y,second"), "b.csv": file("y,second", "x,first")}
+    with pytest.raises(InputError, match="different orders"):
+        read(files)
+    assert cast(read(files, id=name))["first"] == {"a": "x", "b": "x"}
+
+
+def test_a_small_table_with_no_ids(read):
+    assert read("m1,m2,m3\n0,1,0\n1,1,0\n2,2,1\n").voters.tolist() == ["m1", "m2", "m3"]
+
+
+def test_a_first_row_with_a_label_of_its_own_is_no_header(read):
+    assert read("img1,cat\nimg2,dog\nimg3,dog\n").items.tolist() == ["img1", "img2", "img3"]
+
+
+def test_voters_of_scores_may_be_named_for_what_they_read(read):
+    assert read("id,image,text\n1,0.2,0.4\n2,0.9,0.7\n").voters.tolist() == ["image", "text"]

@@ -157,3 +157,9 @@ def test_an_archive_of_arrays(tmp_path):
     votes = read_votes(path, truth_column="y")
     assert (votes.voters.tolist(), votes.truth.tolist()) == (["xgb", "knn"], ["cat", "dog"])
     assert_allclose(column(votes, "cat"), [[0.75, 0.5], [0, 1]])
+
+
+def test_classes_name_the_columns_of_an_array_but_never_override_a_header(read, tmp_path):
+    np.save(tmp_path / "a.npy", [[0.25, 0.75]])
+    assert column(read_votes(tmp_path / "a.npy", classes=[1, 0]), 1) == 0.25
+    assert column(read("id,0,1\nx,0.25,0.75\n", classes=[1, 0]), 1) == 0.75

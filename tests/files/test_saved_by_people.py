@@ -6,6 +6,7 @@ import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import xlsxwriter
 
@@ -62,6 +63,9 @@ SAME = {
     "id last": "".join("{2},{0}\n".format(*row.partition(",")) for row in CLEAN.split()),
     "totals": CLEAN + "Total,4,3,4\n",
     "units": f"{HEADER}\n(text),(label),(label),(label)\n{BODY}",
+    "types": f"{HEADER}\nstr,class name,class name,class name\n{BODY}",
+    "counts": CLEAN + "Total (4 items),,,\nAll,4,3,4\n",
+    "footer": CLEAN + "Exported by Ann on Monday,,,\n",
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "xlsx": workbook(votes=CLEAN),
     "xlsx with notes": workbook(notes="Read me", votes="Votes of May\n\n" + CLEAN),
@@ -166,8 +170,6 @@ def test_a_sheet_is_chosen_by_name(read):
 
 @pytest.mark.parametrize("name", ["v[1].csv", "it's.csv", "v*.csv", "fold=1/v.csv", "猫 .csv"])
 def test_a_file_name_is_only_a_name(read, cast, tmp_path, name):
-    import pandas as pd
-
     (tmp_path / "v1.csv").write_text("id,x,y\n1,a,b\n")
     assert cast(read({name: CLEAN})) == VOTES
     assert cast(read({name: pd.DataFrame(RECORDS).to_parquet()})) == VOTES
@@ -196,3 +198,22 @@ def test_a_table_of_features_gets_types(tmp_path):
 def test_a_single_column_is_not_split(read):
     assert read("pred\n0,25\n0,5\n1\n").probabilities()[:, 0, 1].tolist() == [0.25, 0.5, 1]
     assert read("pred\n" + "Class A\nClass B\n" * 5).classes.tolist() == ["Class A", "Class B"]
+
+
+def test_a_file_of_several_megabytes_is_tidied_throughout(read):
+    prompt = '"Look, twice:\r\n   \r\n' + "is it a cat? " * 80 + '"'
+    rows = "".join(f"{n},cat,{'cat' if n % 2 else 'dog'},{prompt}\r\n" for n in range(2500))
+    text = f"Title\r\nid,ann,bob,prompt\r\n{rows}  \r\n"
+    votes = read(text + "Total,2500,2500,\r\n")
+    assert votes.items.tolist() == list(range(2500))
+    assert votes.tally().sum(axis=0).tolist() == [3750, 1250]
+    with pytest.raises(InputError, match=r"'2500,cat'.*only 2 of 4"):
+        read(text + "2500,cat")
+
+
+def test_parquet_as_pandas_writes_it(read, cast):
+    frame = pd.DataFrame(RECORDS).astype({"ann": "category"})
+    assert cast(read(frame.set_index("id").to_parquet())) == VOTES
+    assert cast(read(frame.iloc[[2, 0, 3, 1]].to_parquet())) == VOTES
+    flags = pd.DataFrame({"id": [5, 6], "a": [True, False], "b": [True, None]})
+    assert cast(read(flags.to_parquet())) == {5: {"a": True, "b": True}, 6: {"a": False}}

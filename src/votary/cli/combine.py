@@ -89,6 +89,7 @@ def combine(
         with progress("Fitting"), warnings.catch_warnings():
             warnings.simplefilter("ignore", NothingCertified)  # the summary says so
             chosen.fit(source)
+        source.options.note_on(chosen)
         decide_and_write(chosen, source, outputs, learned_here=True)
 
 

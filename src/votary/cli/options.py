@@ -14,7 +14,7 @@ from votary.files.options import as_texts
 Files = Annotated[
     list[str],
     Argument(
-        metavar="FILE...",
+        metavar="FILE",
         show_default=False,
         help="Files of votes: CSV or TSV (gzip too), Parquet, JSON Lines, xlsx, .npy or .npz. "
         "- is standard input, and NAME=FILE names a file's voter.",

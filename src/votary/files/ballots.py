@@ -11,9 +11,11 @@ import numpy as np
 from votary.errors import InputError, quote
 from votary.files.cells import fold
 from votary.files.table import Column, Table, quote_names
-from votary.files.words import ASIDE, LABEL, PREDICTION, ROW_NUMBER, TRUTH, undecorated
+from votary.files.words import ASIDE, LABEL, MEASURE, PREDICTION, ROW_NUMBER, TRUTH, undecorated
 
-_TIMESTAMP = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?:\d\d")
+_TIMESTAMP = re.compile(
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?:\d\d|1\d{9}(\d{3})?$"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +83,7 @@ def _without_asides(columns: Sequence[Column], clues: Clues) -> list[Column]:
     least = min((len(column.labels) for column in columns if len(column.labels) > 1), default=1)
 
     def is_aside(column: Column) -> bool:
-        if column.is_numeric and column.is_called(ASIDE):
+        if column.is_numeric and column.is_called(MEASURE):
             return True
         if not column.labels:  # a voter may be silent, but then it has a name of its own
             shared = clues.is_long or column.name in (clues.names_elsewhere or ())

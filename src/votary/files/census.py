@@ -13,8 +13,8 @@ from votary.files.store import Stored
 from votary.files.table import Column
 from votary.files.workspace import Workspace
 
-# With fewer votes and fewer labels than these, a voter may stand alone by chance.
-_TELLING_VOTES, _TELLING_LABELS = 5, 3
+# With fewer votes, a voter may stand alone by chance.
+_TELLING_VOTES = 3
 # DuckDB's time to plan a query grows with the cube of the number of aggregates in it.
 _COLUMNS_AT_ONCE = 24
 
@@ -93,8 +93,7 @@ def _odd_labels(vocabulary: Vocabulary, voters: Sequence[Usage]) -> Iterator[str
 
 
 def _is_telling(usage: Usage, vocabulary: Vocabulary) -> bool:
-    votes = [n for spelling, n in usage.counts.items() if spelling in vocabulary.codes]
-    return sum(votes) >= _TELLING_VOTES or len(votes) >= _TELLING_LABELS
+    return sum(n for text, n in usage.counts.items() if text in vocabulary.codes) >= _TELLING_VOTES
 
 
 def _refuse_strangers(

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from votary.errors import InputError, quote
 from votary.files.cells import is_number
-from votary.files.header import Row, find_top, is_totals
+from votary.files.header import Row, find_top, is_footer
 from votary.files.table import (
     MAX_LINE_BYTES,
     Table,
@@ -55,8 +55,8 @@ def read_delimited(
         cleaned = (_clean(chunk, separator) for chunk in chunks)
         for chunk, following in pairwise(chain([body], cleaned, [""])):
             if not following:
-                chunk, totals = _trim_end(name, chunk, separator, n_lines)
-                notes += totals
+                chunk, footers = _trim_end(name, chunk, separator, n_lines)
+                notes += footers
             staged.write(f"\n{chunk}".replace(header_line, "\n\n")[1:] if header_line else chunk)
             n_lines += chunk.count("\n")
 
@@ -121,13 +121,13 @@ def _parse(text: str, separator: str) -> Iterator[tuple[int, Row]]:
 
 
 def _trim_end(name: str, text: str, separator: str, n_lines: int) -> tuple[str, list[str]]:
-    """The last lines of a file without any totals, and a note on each row left out."""
+    """The last lines of a file without totals or a footer, and a note on each row left out."""
     notes: list[str] = []
     while True:
         above, _, _ = text.rstrip(f'\n "{separator}').rpartition("\n")
         _, row = next(_parse(text[len(above) :], separator), (0, []))
         line = n_lines + above.count("\n") + bool(above)
-        if not is_totals(row, above):
+        if not is_footer(row, above):
             break
         notes.append(_left_out(name, line, row, separator))
         text = f"{above}\n"

@@ -9,6 +9,7 @@ import shutil
 import sys
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
@@ -35,7 +36,7 @@ def open_table(workspace: Workspace, given: PathLike, options: ReadOptions) -> T
         if start.startswith(b"\x93NUMPY") or (start.startswith(_ZIP) and _holds_arrays(path)):
             names, arrays = zip(*array_columns(name, path), strict=True)
             shared = workspace.share({f"c{at}": array for at, array in enumerate(arrays)})
-            return sample_table(workspace, name, shared, names)
+            return replace(sample_table(workspace, name, shared, names), from_arrays=True)
         if start.startswith((_ZIP, _OLD_EXCEL)):
             return _read_workbook(workspace, name, path, options)
         if start.startswith(b"\x80") and start[1:2] in b"\x02\x03\x04\x05":

@@ -12,9 +12,11 @@ from votary.files.words import names_a_role, words
 Row: TypeAlias = Sequence[str]
 
 _TITLE_ROWS = 30
-_TOTAL = re.compile(r"((grand|sub) ?)?totals?|gesamt|summe|\u5408\u8ba1|\u603b\u8ba1")
-_STATISTIC = re.compile(r"sum|count|mean|average|avg|accuracy|overall")
-_UNIT = re.compile(r"[(\[].*[)\]]|units?|text|string|label|class|category|%|-|", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand|sub) ?)?totals?( \d+( \w+)?)?|gesamt|summe|\u5408\u8ba1|\u603b\u8ba1")
+_STATISTIC = re.compile(r"sum|count|mean|average|avg|accuracy|overall|all")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|units?|text|str(ing)?|int(eger)?|type|label|class|category|[#%-]", re.IGNORECASE
+)
 
 
 class Top(NamedTuple):
@@ -44,8 +46,10 @@ def find_top(rows: Sequence[Row], has_header: bool | None) -> Top:
     return Top(start, None, start + 1, width)
 
 
-def is_totals(row: Row, above: str) -> bool:
-    """Whether a last `row` sums up the text `above` it, in which its word is no id or label."""
+def is_footer(row: Row, above: str) -> bool:
+    """Whether a last `row` sums up or signs off the text `above` it, and is no item."""
+    if len(row) > 1 and _filled(row) == {0} and row[0].count(" ") > 1:
+        return " " not in above.rstrip().rpartition("\n")[2].replace(", ", ",")
     text = [cell.strip() for cell in row if says_something(cell) and not is_number(cell)]
     if not text or re.search(rf"(?<![\w ]){re.escape(text[0])}(?![\w ])", above):
         return False
@@ -82,11 +86,13 @@ def _is_header(row: Row, below: Sequence[Column]) -> bool:
     if over_scores and len(set(over_scores)) == len(over_scores):
         whole = all(cell.lstrip("-").isdecimal() for cell in over_scores)
         classes = len(over_scores) > 1 and (len(over_scores) == len(row) or not is_number(row[0]))
-        if whole and (classes or list(row) == ["0"] or not row[0]):
+        if whole and list(row) != ["1", "0"] and (classes or list(row) == ["0"] or not row[0]):
             return True
     numbered = [cell for cell, _ in pairs] == [str(n) for n in range(len(pairs))]
     if numbered and (not row[0] or (len(row) > 2 and row[-1] not in labels)):
         return True
+    if re.search(r"\d", row[0]) and _shape(row[0]) in map(_shape, below[0].sample):
+        return False
     return not any(
         fold(cell) in labels or (is_number(cell) and column.is_numeric) for cell, column in pairs
     )
@@ -103,11 +109,17 @@ def _is_units(row: Row, below: Sequence[Column]) -> bool:
         column.is_numeric and says_something(cell)
         for cell, column in zip(cells, below, strict=False)
     )
-    return all(map(_UNIT.fullmatch, cells)) or (over_numbers and not re.search(r"\d", cells[0]))
+    described = _UNIT.fullmatch(cells[0]) or all(map(_UNIT.fullmatch, filter(None, cells)))
+    return bool(described) or (over_numbers and not re.search(r"\d", cells[0]))
 
 
 def _columns(rows: Sequence[Row], width: int) -> list[Column]:
     return [Column(at, "", [row[at] for row in rows if len(row) > at]) for at in range(width)]
+
+
+def _shape(cell: str) -> str:
+    """What ids such as img7 and img12 have in common."""
+    return re.sub(r"\d+", "0", cell)
 
 
 def _filled(row: Row) -> set[int]:

@@ -1,6 +1,8 @@
 """Which columns name an item."""
 
+from collections import Counter
 from collections.abc import Sequence
+from string import digits
 
 from votary.errors import InputError
 from votary.files.table import Column, Table, quote_names
@@ -22,8 +24,9 @@ def find_ids(
     same = [column for other in like if (column := table.find(other.name))]
     if same and len(same) == len(like):
         return same
-    if len(table.columns) < 2:
-        return []
+    surest = [column for column in free if column.is_called(IDS[0])]
+    if len(surest) == 1 or len(table.columns) == 1:
+        return surest
     whole = [column for column in free if column.labels and not column.has_fractions]
     everything = [*free, *votes]
     for name in (*IDS, ROW_NUMBER):
@@ -45,6 +48,8 @@ def find_ids(
         if not table.has_header or len(whole) == 1 or len(free) + len(votes) == 2:
             return whole[:1]
         raise InputError(f"{table.name} has a row per vote. Name the column of items with --id.")
+    stems = Counter(column.name.rstrip(digits) for column in everything if table.has_header)
+    whole = [column for column in whole if stems[column.name.rstrip(digits)] < 2]  # not m1, m2
     return [column for column in whole if _looks_like_id(column, everything)][:1]
 
 
@@ -54,5 +59,5 @@ def _looks_like_id(column: Column, others: Sequence[Column]) -> bool:
     # Ids may repeat by mistake, and small numbers may be labels too.
     unique = len(set(column.sample)) == len(column.sample)
     most = max((len(other.labels) for other in others if other is not column), default=0)
-    counts_up = unique and column.is_numeric and len(column.labels) > max(most, 2)
+    counts_up = unique and column.is_numeric and len(column.labels) > max(most, 4)
     return counts_up or (column.overlap(others) < 0.5 and (unique or len(column.labels) > most))

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from votary.errors import InputError
+from votary.errors import InputError, quote
 from votary.files.ballots import Ballot, Clues, chosen_ballots, could_be_score, find_ballots
 from votary.files.cells import fold
 from votary.files.ids import find_ids
 from votary.files.options import ReadOptions
 from votary.files.scores import with_named_classes
 from votary.files.table import Column, Table, quote_names
-from votary.files.words import ASIDE, IDS, LABEL, PREDICTION, ROW_NUMBER, TRUTH, VOTER
+from votary.files.words import ASIDE, IDS, LABEL, MEASURE, PREDICTION, ROW_NUMBER, TRUTH, VOTER
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,8 @@ def lay_out(
         layouts.append(_vote_layout(table, options, clues, like, () if others else expected))
     if options.truth_column and not truth and not any(layout.truth for layout in layouts):
         tables[0].pick(options.truth_column, "--truth-column")  # refuses, and lists the columns
+    for layout in layouts[1:]:
+        _check_same_order(layouts[0], layout)
     among_scores = any(layout.has_scores for layout in layouts) and not options.logits
 
     def settled(table: Table, ballot: Ballot) -> Ballot:
@@ -67,6 +69,26 @@ def lay_out(
         return with_named_classes(table, ballot, options.classes)
 
     return [replace(it, ballots=[settled(it.table, b) for b in it.ballots]) for it in layouts]
+
+
+def _check_same_order(first: Layout, second: Layout) -> None:
+    """Rows may be joined by their numbers, unless a column that was left out says otherwise."""
+
+    def rows_by_cell(layout: Layout, name: str) -> dict[str, object]:
+        column = next((c for c in layout.left_out if c.name == name), None)
+        if not column or column.variety < 1 or (column.is_numeric and column.is_called(MEASURE)):
+            return {}
+        rows = layout.ids[0].sample if layout.ids else range(len(column.sample))
+        return {cell: row for cell, row in zip(column.sample, rows, strict=True) if cell}
+
+    if all(column.is_called(ROW_NUMBER) for column in (*first.ids, *second.ids)):
+        for name in (column.name for column in first.left_out if not column.has_fractions):
+            ours, theirs = rows_by_cell(first, name), rows_by_cell(second, name)
+            if any(ours[cell] != theirs[cell] for cell in ours.keys() & theirs.keys()):
+                raise InputError(
+                    f"To judge by {quote(name)}, the rows of {first.table.name} and "
+                    f"{second.table.name} are in different orders. Name their ids with --id."
+                )
 
 
 def _true_labels(
@@ -91,11 +113,10 @@ def _vote_layout(
     voter = table.pick(options.voter_column, "--voter-column") if options.voter_column else None
     chosen = [table.pick(name, "--label-column") for name in options.label_column]
     if not chosen and not voter:
-        chosen = _voters_by_name(table, options.voters) or _voters_by_name(
-            table, expected if table.has_header else ()
-        )
+        chosen = _voters_by_name(table, options.voters)
+        chosen = chosen or list(filter(None, map(table.find, expected)))
     if any(column is truth for column in chosen):
-        raise InputError(f"{options.truth_column!r} cannot be both the truth and a voter. Choose.")
+        raise InputError(f"{quote(options.truth_column)} is both the truth and a voter. Choose.")
     free = [column for column in table.columns if column not in (truth, voter, *chosen)]
     if not voter and (options.label_column or not chosen):
         voter = _named_voter(table, free, chosen) or _unnamed_voter(table, options)
@@ -104,7 +125,7 @@ def _vote_layout(
     free = [c for c in free if c not in ids and not (c.is_called(ROW_NUMBER) and c.variety == 1)]
     clues = replace(clues, is_long=voter is not None)
     if truth and options.truth and not (chosen or free):
-        truth, free = None, [truth]  # a submission has its votes under the name of the truth
+        free, truth = [truth], None  # a submission has its votes under the name of the truth
     ballots = chosen_ballots(chosen, clues) if chosen else find_ballots(table, free, clues)
     if not ballots:
         raise InputError(
@@ -186,9 +207,11 @@ def _unnamed_voter(table: Table, options: ReadOptions) -> Column | None:
     """The voter in a file with no header, if its rows are item, voter, label."""
     ids = [table.pick(name, "--id") for name in options.id] or table.columns[:1]
     rest = [column for column in table.columns if column not in ids]
-    if table.has_header or len(rest) != 2 or any(c.has_fractions for c in (*ids, rest[0])):
+    if table.has_header or len(rest) < 2 or any(c.has_fractions for c in (*ids, rest[0])):
         return None
-    voter, label = rest
+    voter, label, *more = rest
+    if more and not all(column.has_fractions for column in rest[1:]):
+        return None
     items = list(zip(*(column.sample for column in ids), strict=True))
     if len(set(zip(items, voter.sample, strict=True))) < 0.8 * len(items):
         return None

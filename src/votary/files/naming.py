@@ -42,11 +42,13 @@ def name_voters(
 
 def _as_expected(names: Sequence[str], expected: Sequence[str]) -> list[str]:
     """Each name as a saved rule has it, if just one of the rule's voters differs only in stage."""
-    keys = Counter(words(_without_stage(voter)) for voter in expected)
-    by_key = {key: voter for voter in expected if keys[key := words(_without_stage(voter))] == 1}
-    by_key.pop("", None)
-    exact = set(expected)
-    return [n if n in exact else by_key.get(words(_without_stage(n)), n) for n in names]
+
+    def key(name: str) -> str:
+        return words(_without_stage(name)).replace(" ", "")
+
+    keys, exact = Counter(map(key, expected)), set(expected)
+    by_key = {key(voter): voter for voter in expected if key(voter) and keys[key(voter)] == 1}
+    return [name if name in exact else by_key.get(key(name), name) for name in names]
 
 
 def _name_lone_voters(layouts: Sequence[Layout], expected: Sequence[str]) -> list[str]:

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
 
 from votary.errors import check_choice
+from votary.rules import Rule
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _LISTS = ("id", "voters", "label_column", "classes", "missing")
 _NAMES = ("voter_column", "truth_column", "positive")
+# Forgetting one of these at `apply` could silently swap the classes.
+_KEPT = ("classes", "positive", "missing")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,16 @@ class ReadOptions:
         given = vars(self)
         given.update({name: as_texts(given[name]) for name in _LISTS})
         given.update({name: str(given[name]) for name in _NAMES if given[name] is not None})
+
+    def note_on(self, rule: Rule) -> None:
+        """Have a fitted rule keep the options that say what its voters' cells mean."""
+        if kept := {name: value for name in _KEPT if (value := getattr(self, name))}:
+            vars(rule)["reading_"] = kept
+
+    def completed_by(self, rule: Rule) -> Self:
+        """These options and, for any that were not given, those that the `rule` kept."""
+        kept: dict[str, Any] = getattr(rule, "reading_", {})
+        return replace(self, **{n: kept[n] for n in _KEPT if n in kept and not getattr(self, n)})
 
 
 def as_texts(given: Any) -> tuple[str, ...]:

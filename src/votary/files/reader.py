@@ -66,6 +66,7 @@ def open_votes(*paths: PathLike, rule: Rule | None = None, **options: Any) -> It
 def _read(
     workspace: Workspace, arguments: Sequence[PathLike], options: ReadOptions, rule: Rule | None
 ) -> FileVotes:
+    options = options.completed_by(rule) if rule else options
     given_names, paths = zip(*map(split_name, arguments), strict=True)
     _check_paths(paths, given_names, options)
     fitted_voters = rule.voters_.tolist() if rule else []

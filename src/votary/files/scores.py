@@ -21,7 +21,8 @@ _PLAIN = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative"
 def with_named_classes(table: Table, ballot: Ballot, classes: Sequence[str]) -> Ballot:
     """Columns of probabilities that are only numbered are `classes`, in order, or 0, 1, 2, ..."""
     numbers = [str(number) for number in range(len(ballot.classes))]
-    numbered = list(ballot.classes) == numbers and not set(numbers) <= set(map(fold, classes))
+    could_be_names = not table.from_arrays and set(numbers) <= set(map(fold, classes))
+    numbered = list(ballot.classes) == numbers and not could_be_names
     if ballot.kind != "classes" or (table.has_header and not numbered):
         return ballot
     if classes and len(classes) != len(numbers):

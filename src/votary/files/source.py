@@ -20,6 +20,7 @@ from votary.files.workspace import Workspace
 from votary.numerics.simplex import softmax
 from votary.votes import Votes, VoteSource
 from votary.votes.classes import code_type
+from votary.votes.probabilities import parse_probabilities
 from votary.votes.storage import Cast, LabelTable, Storage, spread_columns, store_labels
 from votary.votes.tables import Parsed
 
@@ -204,7 +205,7 @@ class FileVotes(VoteSource):
                 table[:, voter[0]] = value
         if not self.has_probabilities:
             return LabelTable(table, n_classes)
-        return Votes.from_probabilities(table, voters=self.voters, items=names)._storage
+        return parse_probabilities(table, None, self.voters, names, logits=False).storage
 
     def _settle(self, entries: Sequence[_Entries], names: Array, *, is_truth: bool) -> _Entries:
         """One vote for each item and voter that has any, in that order."""
@@ -225,6 +226,7 @@ class FileVotes(VoteSource):
             )
             raise InputError(
                 f"{who} has both {before} and {after} for item {quote(names[cast.item[row]])}. "
-                "Correct one, or pass --repeats first or --repeats last to say which counts."
+                "Correct one, or pass --repeats first or --repeats last to say which counts. "
+                "If an id takes several columns, name them with --id."
             )
         return cast.take(kept)

@@ -80,6 +80,7 @@ class Table:
     columns: list[Column]
     has_header: bool
     notes: Sequence[str]  # what was left out
+    from_arrays: bool = False  # so a column's number is its place, and no name
 
     def find(self, name: str) -> Column | None:
         """The column of this name or, if there is only one, of a name spelled much like it."""
@@ -157,7 +158,7 @@ def reading(name: str) -> Iterator[None]:
         raise
     except duckdb.Error as error:
         text = str(error)
-        line = re.search(r"on Line: (\d+)\s+Original Line: (.*)", text)
+        line = re.search(r"on Line: (\d+)\s+Original Line:\s*(.*)", text)
         where = f"{name}, line {line[1]} ({quote(line[2])})" if line else name
         if "Maximum line size" in text:
             raise line_too_long(name) from None

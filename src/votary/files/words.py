@@ -10,7 +10,9 @@ def words(name: str) -> str:
     >>> words("PassengerId"), words("y_true ")
     ('passenger id', 'y true')
     """
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    spaced = re.sub(
+        r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=Id$)", " ", unicodedata.normalize("NFKC", name)
+    )
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
@@ -34,10 +36,14 @@ TRUTH = re.compile(
 PREDICTION = re.compile(r"(y )?(pred|preds|predicted|predictions?|vote|hat)( (label|class))?")
 # These name the truth beside a prediction, and the vote where there is no other.
 LABEL = re.compile(r"labels?|class|answer|y|response|rating|judge?ment|verdict|annotation")
+# Numbers under these names are never votes. Text under any ASIDE is, if it matches other votes.
+MEASURE = re.compile(
+    r"(.* )?(k?fold|conf|confidence|accepted|time|timestamp|date|latency|duration|seconds|ms|cost"
+    r"|tokens|id)|(sample )?weight|split|seed|batch|index|idx|ts|(created|updated)( at)?"
+)
 ASIDE = re.compile(
-    r"(.* )?(k?fold|split|weight|conf|confidence|accepted|time|timestamp|date|at|latency|duration"
-    r"|seconds|ms|cost|tokens|notes?|comments?|remarks?|reason|reasoning|rationale|explanation"
-    r"|prompt|text|question|description|id)|seed|index|idx"
+    rf"{MEASURE.pattern}|source|(.* )?(notes?|comments?|remarks?|reason|reasoning|rationale"
+    r"|explanation|prompt|text|question|description)"
 )
 # Words in a voter's name that say which items it voted on, or how, and not who it is.
 STAGE = re.compile(
