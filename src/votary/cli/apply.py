@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument
 
+from votary.cli.cluster import Scheduler, connected
 from votary.cli.deciding import Format, Out, Outputs, Probabilities, Review, decide_and_write
 from votary.cli.options import AsJson, Files, check_outputs, reads_files
 from votary.cli.terminal import progress
@@ -22,6 +23,7 @@ def apply(
     format: Format = None,
     probabilities: Probabilities = False,
     review: Review = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
     *,
     reading: dict[str, Any],
@@ -40,8 +42,9 @@ def apply(
     check_outputs(outputs.paths, [saved, *files, reading["truth"]])
     rule = load_rule(saved)
     with ExitStack() as stack:
+        client = stack.enter_context(connected(scheduler))
         with progress("Reading"):
             source = stack.enter_context(open_votes(*files, rule=rule, **reading))
         if not rule.is_fitted:  # it has nothing to learn, and only notes the voters and classes
             rule.fit(source)
-        decide_and_write(rule, source, outputs, learned_here=False)
+        decide_and_write(rule, source, outputs, client, learned_here=False)

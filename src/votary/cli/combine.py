@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from votary.cli.cluster import Scheduler, connected, spread
 from votary.cli.deciding import Format, Out, Outputs, Probabilities, Review, decide_and_write
 from votary.cli.options import AsJson, Files, check_outputs, reads_files
 from votary.cli.rule_names import RULES, named_rule, parse_weights
@@ -49,6 +50,7 @@ def combine(
     format: Format = None,
     probabilities: Probabilities = False,
     review: Review = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
     *,
     reading: dict[str, Any],
@@ -80,6 +82,7 @@ def combine(
     if rule or weights is None:
         named_rule(rule or "auto", **settings)  # a slip shows before a large file is read
     with ExitStack() as stack:
+        client = stack.enter_context(connected(scheduler))
         with progress("Reading"):
             source = stack.enter_context(open_votes(*files, **reading))
         chosen = _rule_for(source, rule, settings)
@@ -88,9 +91,9 @@ def combine(
         _check_can_learn(chosen, source)
         with progress("Fitting"), warnings.catch_warnings():
             warnings.simplefilter("ignore", NothingCertified)  # the summary says so
-            chosen.fit(source)
+            chosen.fit(spread(source, client))
         source.options.note_on(chosen)
-        decide_and_write(chosen, source, outputs, learned_here=True)
+        decide_and_write(chosen, source, outputs, client, learned_here=True)
 
 
 def _check_can_learn(rule: Rule, source: VoteSource) -> None:

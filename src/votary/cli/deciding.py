@@ -7,12 +7,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Option
 
 from votary.arrays import Array
 from votary.atomic import replacing
+from votary.cli.cluster import spread
 from votary.cli.summary import Tally, count_outcome, summarise, summary_lines
 from votary.cli.terminal import print_json, progress, say
 from votary.rules import Rule
@@ -86,7 +87,7 @@ def decide_part(rule: Rule, with_support: bool, part: Votes) -> Decided:
 
 
 def decide_and_write(
-    rule: Rule, source: FileVotes, outputs: Outputs, *, learned_here: bool
+    rule: Rule, source: FileVotes, outputs: Outputs, client: Any, *, learned_here: bool
 ) -> None:
     """Apply a fitted `rule`. No file is replaced until every one of them is written."""
     from votary.files.results import Results
@@ -96,7 +97,7 @@ def decide_and_write(
     with_support = source.has_probabilities if outputs.is_submission else outputs.probabilities
     results, tally = Results(source), Tally()
     with progress("Deciding", len(source)) as advance:
-        for decided in source.map(partial(decide_part, rule, with_support)):
+        for decided in spread(source, client).map(partial(decide_part, rule, with_support)):
             results.add(decided.outcome, decided.support)
             tally.update(decided.tally)
             advance(len(decided.outcome.winner))

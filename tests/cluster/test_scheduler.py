@@ -1,0 +1,58 @@
+"""`--scheduler` writes what a run on one machine writes."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from distributed import LocalCluster, WorkerPlugin
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+VOTES, TRUTH = EXAMPLES / "votes.csv", EXAMPLES / "truth.csv"
+# Small limits make 2,000 items behave as a file that is larger than memory does.
+IN_SMALL_PARTS = (
+    "from votary.cli import main; from votary.files import source as files;"
+    "from votary.votes import source; files.PART_CELLS = 4000; source.GATHERED_CELLS = 0; main()"
+)
+
+
+def votary(*arguments):
+    command = [sys.executable, "-c", IN_SMALL_PARTS, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+@pytest.mark.parametrize("rule", ["weighted", "auto"])
+def test_combine_and_apply_with_a_worker_killed_midway(client, rule, tmp_path):
+    class KillOnThirdTask(WorkerPlugin):
+        started = 0
+
+        def transition(self, key, start, finish, **_):
+            self.started += finish == "executing"
+            if self.started == 3:
+                with contextlib.suppress(FileExistsError):
+                    (tmp_path / "killed").touch(exist_ok=False)
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+    combine = "combine", VOTES, "--truth", TRUTH, "--rule", rule
+    expected = votary(*combine).stdout
+    assert expected.count("\n") == 2001
+    on_cluster = "--scheduler", client.scheduler.address
+    client.wait_for_workers(2)
+    client.register_plugin(KillOnThirdTask(), name="killer")
+    assert votary(*combine, *on_cluster, "--save", tmp_path / "rule.json").stdout == expected
+    assert (tmp_path / "killed").exists()
+    assert votary("apply", tmp_path / "rule.json", VOTES, *on_cluster).stdout == expected
+
+
+def test_a_scheduler_with_no_workers_is_refused():
+    with LocalCluster(
+        n_workers=0, processes=True, host="127.0.0.1", dashboard_address=None
+    ) as idle:
+        run = votary("combine", VOTES, "--scheduler", idle.scheduler_address)
+    assert (run.returncode, run.stdout) == (2, "")
+    assert "no workers" in run.stderr
