@@ -1,0 +1,131 @@
+"""Score votary's rules and their peers on real votes, and print the tables of docs/accuracy.md.
+
+    python benchmarks/accuracy.py DATA [--sets 'crowd-*'] [--ours] [--scores scores.csv]
+
+`--ours` leaves out the peers. `--scores` adds this run to a file of earlier ones, and the tables
+then cover them all.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import peers
+from panels import LABELS_GIVEN, Task, tabular_tasks, vote_tasks
+
+from votary import Auto, DawidSkene, Local, Rule, Soft
+from votary.arrays import Array
+from votary.numerics.leaders import near_top
+
+Methods = dict[str, Callable[[Task], Array]]
+KEY = ["setting", "set", "method"]
+
+
+def ours(rule: Rule, task: Task) -> Array:
+    return rule.clone().fit(task.seen).support(task.asked)
+
+
+def methods(setting: str, with_peers: bool) -> Methods:
+    own: Methods = {"Auto": partial(ours, Auto())}
+    if setting == "tabular":
+        own["Local"] = partial(ours, Local())
+        own["Soft greedy"] = partial(ours, Soft("greedy"))
+        own["Soft vote"] = peers.soft_vote
+        others = {
+            "Hard vote": peers.hard_vote,
+            "AutoGluon log loss": partial(peers.autogluon, "log_loss"),
+            "AutoGluon accuracy": partial(peers.autogluon, "accuracy"),
+        }
+    else:
+        own |= {"DawidSkene": partial(ours, DawidSkene()), "Plurality": peers.hard_vote}
+        others = {"crowd-kit": peers.crowdkit}
+    if setting != "none":
+        others |= {"Best voter": peers.best_voter, "Stacking": peers.stacking}
+    return own | others if with_peers else own
+
+
+def score(support: Array, truth: Array) -> dict[str, float]:
+    """Accuracy with ties shared, log loss, and calibration error over ten bins of confidence."""
+    items, leaders, confidence = np.arange(len(truth)), near_top(support), support.max(axis=1)
+    right = leaders[items, truth] / leaders.sum(axis=1)
+    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - right)
+    return {
+        "accuracy": right.mean(),
+        "log_loss": -np.log(support[items, truth].clip(1e-6)).mean(),
+        "calibration": np.abs(gaps).sum() / len(truth),
+    }
+
+
+def run(options: argparse.Namespace) -> Iterator[dict[str, object]]:
+    for task in chain(
+        *(tasks(options.data, options.sets) for tasks in (tabular_tasks, vote_tasks))
+    ):
+        print(task.name, task.setting, file=sys.stderr)
+        for name, method in methods(task.setting, not options.ours).items():
+            key = dict(zip(KEY, (task.setting, task.name, name), strict=True))
+            yield key | score(method(task), task.asked.truth_codes)
+
+
+def by_set(scores: pd.DataFrame, setting: str, column: str) -> pd.DataFrame:
+    table = scores.loc[setting, column].unstack("method")
+    return table[[name for name in methods(setting, with_peers=True) if name in table]]
+
+
+def report_tabular(scores: pd.DataFrame) -> None:
+    errors, losses = (
+        1 - by_set(scores, "tabular", "accuracy"),
+        by_set(scores, "tabular", "log_loss"),
+    )
+    ratios = {
+        title: np.exp(np.log((table + pad).div(table["Soft vote"] + pad, axis=0)).mean())
+        for title, table, pad in (("Error ratio", errors, 0.005), ("Log-loss ratio", losses, 0.01))
+    }
+    show("Tabular", pd.DataFrame(ratios))
+    show("Tabular, error", errors)
+
+
+def report_votes(scores: pd.DataFrame, setting: str) -> None:
+    table = by_set(scores, setting, "accuracy")
+    table["Best peer"] = table.drop(columns=["Auto", "DawidSkene"]).max(axis=1)
+    table.loc["Mean"] = table.mean()
+    table.loc["Mean log loss"] = by_set(scores, setting, "log_loss").mean()
+    table.loc["Mean calibration error"] = by_set(scores, setting, "calibration").mean()
+    show(f"Votes, truth: {setting}", table)
+
+
+def show(title: str, table: pd.DataFrame) -> None:
+    print(f"\n### {title}\n")
+    print("| |", " | ".join(table.columns), "|")
+    print("|---" * (1 + table.shape[1]) + "|")
+    for name, row in table.iterrows():
+        print(f"| {name} |", " | ".join(f"{x:.3f}" if pd.notna(x) else "" for x in row), "|")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--sets", default="*")
+    parser.add_argument("--ours", action="store_true")
+    parser.add_argument("--scores", type=Path)
+    options = parser.parse_args()
+    if not (rows := list(run(options))):
+        sys.exit(f"{options.data} has no set like {options.sets!r} in tabular/ or votes/.")
+    scores = pd.DataFrame(rows).groupby(KEY).mean()
+    if options.scores:
+        if options.scores.exists():
+            scores = scores.combine_first(pd.read_csv(options.scores, index_col=KEY))
+        scores.to_csv(options.scores)
+    if "tabular" in scores.index:
+        report_tabular(scores)
+    for setting in LABELS_GIVEN:
+        if setting in scores.index:
+            report_votes(scores, setting)
+
+
+if __name__ == "__main__":
+    main()
