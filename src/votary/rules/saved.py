@@ -25,9 +25,10 @@ _DTYPES = {"bool": bool, "int": np.int64, "float": np.float64, "mixed": object}
 
 
 def save_rule(rule: Rule, path: str | os.PathLike[str]) -> None:
-    rule._check_params()
-    if rule.learns and not rule.is_fitted:
-        raise InputError(f"{rule!r} has learned nothing yet. Call fit before save.")
+    if not rule.is_fitted:
+        rule._check_params()
+        if rule.learns:
+            raise InputError(f"{rule!r} has learned nothing yet. Call fit before save.")
     content = _encode(rule)
     header = {"format": FORMAT, "version": FORMAT_VERSION, "checksum": _checksum(content)}
     with replacing(path) as draft:
@@ -65,8 +66,9 @@ def _damaged(path: str | os.PathLike[str], why: str) -> InputError:
 
 
 def _checksum(content: Any) -> str:
-    """A digest of the values alone, so that line endings and indentation may change."""
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+    """A digest of the values alone, so that spacing may change, and 1.0 may become 1."""
+    values = json.loads(json.dumps(content), parse_int=float)
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _encode(value: Any) -> Any:

@@ -110,8 +110,7 @@ class Soft(Rule):
     def _check_params(self) -> None:
         check_choice("calibration", self.calibration, (None, *CALIBRATORS))
         check_whole("rounds", self.rounds, 1)
-        if not self.is_fitted:  # a saved rule keeps only the name of a function
-            check_metric(self.metric)
+        check_metric(self.metric)
         if self.metric != "log_loss" and not self._is_greedy:
             raise InputError("Only greedy weights are fitted for a metric. Use weights='greedy'.")
         check_choice("pool", self.pool, _WEIGHTED_POOLS | _PLAIN_POOLS)
