@@ -28,7 +28,7 @@ def find_classes(
         layout, used = file.layout, _label_usage(workspace, file)
         voters += used
         guessed += [] if layout.voter or layout.chosen else used
-        headers += [Usage(file.name, Counter(b.classes)) for b in layout.ballots if b.classes]
+        headers += [Usage(file.name, Counter(v.classes)) for v in layout.votes if v.classes]
         for counts in _count(workspace, file, [layout.truth] if layout.truth else []):
             truth.counts.update(counts)
     vocabulary = build_vocabulary(voters, truth, headers, declared, options.missing)
@@ -57,11 +57,11 @@ def _label_usage(workspace: Workspace, file: Stored) -> list[Usage]:
     layout = file.layout
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     if layout.voter is None:
-        pairs = zip(file.voters, layout.ballots, strict=True)
-        columns = {name: ballot.columns[0] for name, ballot in pairs if ballot.kind == "label"}
+        pairs = zip(file.voters, layout.votes, strict=True)
+        columns = {name: vote.columns[0] for name, vote in pairs if vote.kind == "label"}
         counts = dict(zip(columns, _count(workspace, file, list(columns.values())), strict=True))
-    elif layout.ballots[0].kind == "label":
-        voter, label = layout.voter.sql, layout.ballots[0].columns[0].sql
+    elif layout.votes[0].kind == "label":
+        voter, label = layout.voter.sql, layout.votes[0].columns[0].sql
         names = [tidy(spelling) for spelling in file.spellings]
         query = f"SELECT {voter}, {label}, count(*) FROM {file.table} GROUP BY ALL ORDER BY ALL"
         for voter_code, label_code, n_votes in workspace.rows(query):

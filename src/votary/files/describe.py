@@ -8,7 +8,7 @@ from votary.files.table import quote_names
 
 
 def describe(source: FileVotes) -> Iterator[str]:
-    voting = [file for file in source.files if file.stored.layout.ballots]
+    voting = [file for file in source.files if file.stored.layout.votes]
     first = voting[0].stored
     what = first.name if len(voting) == 1 else f"{len(voting)} files"
     kind = "probabilities" if source.has_probabilities else "labels"
@@ -18,8 +18,8 @@ def describe(source: FileVotes) -> Iterator[str]:
     positives = {
         int(classes[0])
         for file in voting
-        for ballot, classes in zip(file.stored.layout.ballots, file.classes, strict=True)
-        if ballot.kind == "score"
+        for vote, classes in zip(file.stored.layout.votes, file.classes, strict=True)
+        if vote.kind == "score"
     }
     if len(positives) == 1:
         yield f"A score is the probability of {quote(source.classes[positives.pop()])}."
@@ -28,7 +28,7 @@ def describe(source: FileVotes) -> Iterator[str]:
     for file in source.files:
         layout = file.stored.layout
         yield from layout.table.notes
-        if not layout.ballots:
+        if not layout.votes:
             yield _truth_file(source, file)
         elif layout.left_out:
             left_out.setdefault(quote_names(layout.left_out, 12), []).append(layout.table.name)

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from votary.errors import InputError, quote
-from votary.files.ballots import Ballot, Clues, chosen_ballots, could_be_score, find_ballots
 from votary.files.cells import fold
 from votary.files.ids import find_ids
 from votary.files.options import ReadOptions
 from votary.files.scores import with_named_classes
 from votary.files.table import Column, Table, quote_names
-from votary.files.words import ASIDE, IDS, LABEL, MEASURE, PREDICTION, ROW_NUMBER, TRUTH, VOTER
+from votary.files.vote_columns import Clues, VoteColumns
+from votary.files.vote_search import chosen_votes, could_be_score, find_votes
+from votary.files.voter_column import named_voter, unnamed_voter
+from votary.files.words import ASIDE, LABEL, ROW_NUMBER, TRUTH
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,23 +20,23 @@ class Layout:
     table: Table
     ids: Sequence[Column]  # none where rows are joined by their order
     voter: Column | None  # only where there is a row per vote
-    ballots: Sequence[Ballot]
+    votes: Sequence[VoteColumns]
     truth: Column | None
     chosen: bool = False  # whether the user named the columns of votes
 
     @property
     def label_columns(self) -> list[Column]:
         """The columns that hold names, as opposed to numbers."""
-        votes = [ballot.columns[0] for ballot in self.ballots if ballot.kind == "label"]
-        return votes + [column for column in (self.voter, self.truth) if column]
+        labels = [vote.columns[0] for vote in self.votes if vote.kind == "label"]
+        return labels + [column for column in (self.voter, self.truth) if column]
 
     @property
     def number_columns(self) -> list[Column]:
-        return [column for b in self.ballots if b.kind != "label" for column in b.columns]
+        return [column for v in self.votes if v.kind != "label" for column in v.columns]
 
     @property
     def has_scores(self) -> bool:
-        return any(ballot.kind == "score" for ballot in self.ballots)
+        return any(vote.kind == "score" for vote in self.votes)
 
     @property
     def left_out(self) -> list[Column]:
@@ -59,36 +61,14 @@ def lay_out(
         layouts.append(_vote_layout(table, options, clues, like, () if others else expected))
     if options.truth_column and not truth and not any(layout.truth for layout in layouts):
         tables[0].pick(options.truth_column, "--truth-column")  # refuses, and lists the columns
-    for layout in layouts[1:]:
-        _check_same_order(layouts[0], layout)
     among_scores = any(layout.has_scores for layout in layouts) and not options.logits
 
-    def settled(table: Table, ballot: Ballot) -> Ballot:
-        if among_scores and could_be_score(ballot):
-            return replace(ballot, kind="score")
-        return with_named_classes(table, ballot, options.classes)
+    def settled(table: Table, vote: VoteColumns) -> VoteColumns:
+        if among_scores and could_be_score(vote):
+            return replace(vote, kind="score")
+        return with_named_classes(table, vote, options.classes)
 
-    return [replace(it, ballots=[settled(it.table, b) for b in it.ballots]) for it in layouts]
-
-
-def _check_same_order(first: Layout, second: Layout) -> None:
-    """Rows may be joined by their numbers, unless a column that was left out says otherwise."""
-
-    def rows_by_cell(layout: Layout, name: str) -> dict[str, object]:
-        column = next((c for c in layout.left_out if c.name == name), None)
-        if not column or column.variety < 1 or (column.is_numeric and column.is_called(MEASURE)):
-            return {}
-        rows = layout.ids[0].sample if layout.ids else range(len(column.sample))
-        return {cell: row for cell, row in zip(column.sample, rows, strict=True) if cell}
-
-    if all(column.is_called(ROW_NUMBER) for column in (*first.ids, *second.ids)):
-        for name in (column.name for column in first.left_out if not column.has_fractions):
-            ours, theirs = rows_by_cell(first, name), rows_by_cell(second, name)
-            if any(ours[cell] != theirs[cell] for cell in ours.keys() & theirs.keys()):
-                raise InputError(
-                    f"To judge by {quote(name)}, the rows of {first.table.name} and "
-                    f"{second.table.name} are in different orders. Name their ids with --id."
-                )
+    return [replace(it, votes=[settled(it.table, v) for v in it.votes]) for it in layouts]
 
 
 def _true_labels(
@@ -119,26 +99,26 @@ def _vote_layout(
         raise InputError(f"{quote(options.truth_column)} is both the truth and a voter. Choose.")
     free = [column for column in table.columns if column not in (truth, voter, *chosen)]
     if not voter and (options.label_column or not chosen):
-        voter = _named_voter(table, free, chosen) or _unnamed_voter(table, options)
+        voter = named_voter(table, free, chosen) or unnamed_voter(table, options)
     free = [column for column in free if column is not voter]
     ids = find_ids(table, free, chosen, options.id, like, is_long=voter is not None)
     free = [c for c in free if c not in ids and not (c.is_called(ROW_NUMBER) and c.variety == 1)]
     clues = replace(clues, is_long=voter is not None)
     if truth and options.truth and not (chosen or free):
         free, truth = [truth], None  # a submission has its votes under the name of the truth
-    ballots = chosen_ballots(chosen, clues) if chosen else find_ballots(table, free, clues)
-    if not ballots:
+    votes = chosen_votes(chosen, clues) if chosen else find_votes(table, free, clues)
+    if not votes:
         raise InputError(
             f"{table.name} has no column of votes, only {quote_names(table.columns)}. "
             "Check its separator, or name the columns with --id and --voters."
         )
-    if voter and len(ballots) > 1:
+    if voter and len(votes) > 1:
         raise InputError(
             f"{table.name} names a voter on each row, in {quote_names([voter])}, but any of "
-            f"{quote_names(b.columns[0] for b in ballots)} could be the vote. Name it with "
+            f"{quote_names(v.columns[0] for v in votes)} could be the vote. Name it with "
             "--label-column or, if each is a voter, name them with --voters."
         )
-    return Layout(table, ids, voter, ballots, truth, bool(chosen))
+    return Layout(table, ids, voter, votes, truth, bool(chosen))
 
 
 def truth_layout(table: Table, options: ReadOptions, like: Layout) -> Layout:
@@ -178,44 +158,3 @@ def _truth_column(table: Table, options: ReadOptions) -> Column | None:
 def _voters_by_name(table: Table, names: Sequence[str]) -> list[Column]:
     find = table.find if table.has_header else table.locate
     return list(dict.fromkeys(filter(None, map(find, names))))
-
-
-def _named_voter(table: Table, free: Sequence[Column], chosen: Sequence[Column]) -> Column | None:
-    """The column that names each row's voter. A column "model" may also be one voter's votes."""
-    has_vote = bool(chosen) or any(column.is_called(PREDICTION, LABEL) for column in free)
-    others = [column for column in free if not column.is_called(*IDS)]
-    named = [
-        column
-        for column in free
-        if column.is_called(VOTER) and column.labels and not column.has_fractions
-        if len(others) > 1 or has_vote
-        if has_vote or column.overlap(others) < 0.5 or _ids_repeat(free, column)
-    ]
-    if len(named) > 1:
-        raise InputError(
-            f"In {table.name}, any of {quote_names(named)} could name the voter. "
-            "Choose one with --voter-column."
-        )
-    return named[0] if named else None
-
-
-def _ids_repeat(columns: Sequence[Column], voter: Column) -> bool:
-    return any(c.is_called(*IDS) and c is not voter and c.variety < 0.75 for c in columns)
-
-
-def _unnamed_voter(table: Table, options: ReadOptions) -> Column | None:
-    """The voter in a file with no header, if its rows are item, voter, label."""
-    ids = [table.pick(name, "--id") for name in options.id] or table.columns[:1]
-    rest = [column for column in table.columns if column not in ids]
-    if table.has_header or len(rest) < 2 or any(c.has_fractions for c in (*ids, rest[0])):
-        return None
-    voter, label, *more = rest
-    if more and not all(column.has_fractions for column in rest[1:]):
-        return None
-    items = list(zip(*(column.sample for column in ids), strict=True))
-    if len(set(zip(items, voter.sample, strict=True))) < 0.8 * len(items):
-        return None
-    agreed = sum(map(str.__eq__, voter.sample, label.sample)) / len(items)
-    more_names = len(voter.labels | ids[0].labels) > len(label.labels)
-    repeats = len(set(items)) < len(items) and agreed < 0.5 and more_names
-    return voter if repeats or not voter.overlap([label]) else None

@@ -25,8 +25,8 @@ def split_name(given: PathLike) -> tuple[str | None, PathLike]:
 def name_voters(
     layouts: Sequence[Layout], given: Sequence[str | None], expected: Sequence[str]
 ) -> list[list[str]]:
-    """A name for each ballot of each file that does not name its voters row by row."""
-    names = [[] if layout.voter else [b.title for b in layout.ballots] for layout in layouts]
+    """A name for each voter of each file that does not name its voters row by row."""
+    names = [[] if layout.voter else [v.title for v in layout.votes] for layout in layouts]
     for layout, name, own in zip(layouts, given, names, strict=True):
         if name and len(own) != 1:
             raise InputError(f"{layout.table.name} has several voters. Give it without {name}=.")
@@ -81,9 +81,9 @@ def _name_lone_voters(layouts: Sequence[Layout], expected: Sequence[str]) -> lis
 
 def _column_name(layout: Layout) -> str:
     """The voter's name in the header, or "" if that only says what kind of column it is."""
-    ballot = layout.ballots[0]
-    generic = ballot.columns[0].is_called(LABEL, PREDICTION, TRUTH) or ballot.title.isdecimal()
-    return "" if generic or not layout.table.has_header else _without_stage(ballot.title)
+    vote = layout.votes[0]
+    generic = vote.columns[0].is_called(LABEL, PREDICTION, TRUTH) or vote.title.isdecimal()
+    return "" if generic or not layout.table.has_header else _without_stage(vote.title)
 
 
 def _without_stage(name: str) -> str:

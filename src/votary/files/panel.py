@@ -79,5 +79,5 @@ def _only(file: Stored, wanted: set[str]) -> Stored:
     layout, voters = file.layout, [voter for voter in file.voters if voter in wanted]
     if layout.voter:
         return replace(file, voters=voters)
-    ballots = [b for b, voter in zip(layout.ballots, file.voters, strict=True) if voter in wanted]
-    return replace(file, voters=voters, layout=replace(layout, ballots=ballots))
+    votes = [v for v, voter in zip(layout.votes, file.voters, strict=True) if voter in wanted]
+    return replace(file, voters=voters, layout=replace(layout, votes=votes))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from votary.errors import InputError
+from votary.files.alignment import check_alignment
 from votary.files.cells import tidy
 from votary.files.census import find_classes
 from votary.files.describe import describe
@@ -78,6 +79,8 @@ def _read(
     if options.truth:
         truth = open_table(workspace, options.truth, replace(options, header=None))
     layouts = lay_out(tables, truth, options, expected, list(map(str, declared)))
+    for layout in layouts[1:]:
+        check_alignment(layouts[0], layout)
 
     files = []
     for layout, names in zip(layouts, name_voters(layouts, given_names, expected), strict=True):

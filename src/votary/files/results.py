@@ -63,18 +63,18 @@ class Results:
     def submission(self) -> Sheet:
         """The id and the vote of the first file, under the same names and in the same order."""
         layout, classes = self._layout, self._source.files[0].classes[0]
-        ballot = layout.ballots[0]
-        names = [column.name for column in ballot.columns]
-        if len(layout.ballots) > 1:  # no one voter's name fits the blend
-            names = list(ballot.classes) or ["label" if ballot.kind == "label" else "score"]
-        if ballot.kind == "label":
-            votes = [self._label(names[0])]
+        vote = layout.votes[0]
+        names = [column.name for column in vote.columns]
+        if len(layout.votes) > 1:  # no one voter's name fits the blend
+            names = list(vote.classes) or ["label" if vote.kind == "label" else "score"]
+        if vote.kind == "label":
+            blend = [self._label(names[0])]
         else:
-            votes = [
+            blend = [
                 _support(name, at, "accepted") for name, at in zip(names, classes, strict=True)
             ]
-        places = [column.position for column in (*layout.ids, *ballot.columns)]
-        fields = [*self._ids(), *votes] if layout.ids else votes
+        places = [column.position for column in (*layout.ids, *vote.columns)]
+        fields = [*self._ids(), *blend] if layout.ids else blend
         fields = [field for _, field in sorted(zip(places, fields, strict=True))]
         return Sheet(fields, self._rows, verbatim=True, has_header=layout.table.has_header)
 

@@ -8,29 +8,29 @@ import numpy as np
 
 from votary.arrays import Array
 from votary.errors import InputError, quote, quote_some
-from votary.files.ballots import Ballot
 from votary.files.cells import fold, is_number
 from votary.files.labels import Vocabulary
 from votary.files.table import Table
+from votary.files.vote_columns import VoteColumns
 from votary.files.words import undecorated, words
 
 # Pairs of classes in which the second is plainly the positive one.
 _PLAIN = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive"))
 
 
-def with_named_classes(table: Table, ballot: Ballot, classes: Sequence[str]) -> Ballot:
+def with_named_classes(table: Table, vote: VoteColumns, classes: Sequence[str]) -> VoteColumns:
     """Columns of probabilities that are only numbered are `classes`, in order, or 0, 1, 2, ..."""
-    numbers = [str(number) for number in range(len(ballot.classes))]
+    numbers = [str(number) for number in range(len(vote.classes))]
     could_be_names = not table.from_arrays and set(numbers) <= set(map(fold, classes))
-    numbered = list(ballot.classes) == numbers and not could_be_names
-    if ballot.kind != "classes" or (table.has_header and not numbered):
-        return ballot
+    numbered = list(vote.classes) == numbers and not could_be_names
+    if vote.kind != "classes" or (table.has_header and not numbered):
+        return vote
     if classes and len(classes) != len(numbers):
         raise InputError(
             f"{table.name} has {len(numbers)} columns of probabilities, but --classes lists "
             f"{len(classes)}. Name each column's class, in order."
         )
-    return replace(ballot, classes=classes or numbers)
+    return replace(vote, classes=classes or numbers)
 
 
 def both_classes(found: Sequence[str], positive: str | None) -> Sequence[str]:
@@ -44,23 +44,25 @@ def both_classes(found: Sequence[str], positive: str | None) -> Sequence[str]:
 
 
 def column_classes(
-    table: Table, ballot: Ballot, vocabulary: Vocabulary, positive: str | None
+    table: Table, vote: VoteColumns, vocabulary: Vocabulary, positive: str | None
 ) -> Array:
-    """The position of the class that each of a ballot's columns of numbers stands for."""
-    if ballot.kind == "score":
-        return np.array([_positive_class(table, ballot, vocabulary.texts, positive)])
-    codes = vocabulary.encode(ballot.classes)
+    """The position of the class that each of a vote's columns of numbers stands for."""
+    if vote.kind == "score":
+        return np.array([_positive_class(table, vote, vocabulary.texts, positive)])
+    codes = vocabulary.encode(vote.classes)
     if len(set(codes.tolist()) - {-1}) < len(codes):
         raise InputError(
-            f"The columns {quote_some(ballot.classes)} of {table.name} are not one for each of "
+            f"The columns {quote_some(vote.classes)} of {table.name} are not one for each of "
             f"{quote_some(vocabulary.texts)}. Rename them, or list the classes with --classes."
         )
     return codes
 
 
-def _positive_class(table: Table, ballot: Ballot, classes: Sequence[str], given: str | None) -> int:
+def _positive_class(
+    table: Table, vote: VoteColumns, classes: Sequence[str], given: str | None
+) -> int:
     """The position among two `classes` of the one that a single score is the probability of."""
-    folded, name = [fold(text) for text in classes], ballot.columns[0].name
+    folded, name = [fold(text) for text in classes], vote.columns[0].name
     where = f"{table.name} has one score per item, in {quote(name)}"
     if len(classes) != 2:
         raise InputError(

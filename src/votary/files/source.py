@@ -9,13 +9,13 @@ import numpy as np
 
 from votary.arrays import Array
 from votary.errors import InputError, quote
-from votary.files.ballots import Ballot
 from votary.files.cells import tidy
 from votary.files.join import Items
 from votary.files.labels import Vocabulary
 from votary.files.options import ReadOptions
 from votary.files.scores import column_classes, spread_score
 from votary.files.store import Stored
+from votary.files.vote_columns import VoteColumns
 from votary.files.workspace import Workspace
 from votary.numerics.simplex import softmax
 from votary.votes import Votes, VoteSource
@@ -37,9 +37,9 @@ class Joined:
 
     stored: Stored
     rows: str  # its rows in item order, with the position of each row's item in `item`
-    voters: Array  # the voter of each ballot or, with a row per vote, each spelling; -1 if unused
+    voters: Array  # a position for each of its voters or, with a row per vote, spellings; or -1
     labels: Array  # the class of each spelling
-    classes: Sequence[Array]  # for each ballot, the class of each of its columns of numbers
+    classes: Sequence[Array]  # for each voter, the class of each of its columns of numbers
 
     @classmethod
     def of(
@@ -54,8 +54,8 @@ class Joined:
         names = map(tidy, file.spellings) if layout.voter else file.voters
         own = np.array([position.get(name, -1) for name in names], dtype=np.intp)
         classes = [
-            column_classes(layout.table, ballot, vocabulary, options.positive)
-            for ballot in layout.ballots
+            column_classes(layout.table, vote, vocabulary, options.positive)
+            for vote in layout.votes
         ]
         return cls(file, rows, own, vocabulary.encode(file.spellings), classes)
 
@@ -124,7 +124,7 @@ class FileVotes(VoteSource):
     @cached_property
     def _part_size(self) -> int:
         stored = [file.stored for file in self.files]
-        cells = sum(file.n_rows * len(file.layout.ballots) for file in stored) // len(self)
+        cells = sum(file.n_rows * len(file.layout.votes) for file in stored) // len(self)
         cells *= 8 if self._may_repeat else 1  # a listed vote is sorted, with its item and voter
         cells += len(self.voters) * len(self.classes) if self.has_probabilities else 0
         return max(PART_CELLS // (cells + _CELLS_PER_ID), 1)
@@ -161,11 +161,11 @@ class FileVotes(VoteSource):
 
     def _votes_in(self, file: Joined, cells: dict[str, Array]) -> Iterator[_Entries]:
         layout, item = file.stored.layout, cells["item"]
-        for at, ballot in enumerate(layout.ballots):
-            if ballot.kind == "label":
-                values = self._as_votes(file.labels[cells[ballot.columns[0].sql]])
+        for at, vote in enumerate(layout.votes):
+            if vote.kind == "label":
+                values = self._as_votes(file.labels[cells[vote.columns[0].sql]])
             else:
-                values = self._probabilities(ballot, file.classes[at], cells)
+                values = self._probabilities(vote, file.classes[at], cells)
             if layout.voter:
                 voter = file.voters[cells[layout.voter.sql]]
                 yield _Entries(item, voter, values).take(voter >= 0)
@@ -179,9 +179,9 @@ class FileVotes(VoteSource):
         one_hot = labels[:, None] == np.arange(len(self.classes))
         return np.where(labels[:, None] < 0, np.nan, one_hot)
 
-    def _probabilities(self, ballot: Ballot, classes: Array, cells: dict[str, Array]) -> Array:
-        numbers = np.stack([cells[column.sql] for column in ballot.columns], axis=1)
-        if ballot.kind == "score":
+    def _probabilities(self, vote: VoteColumns, classes: Array, cells: dict[str, Array]) -> Array:
+        numbers = np.stack([cells[column.sql] for column in vote.columns], axis=1)
+        if vote.kind == "score":
             return spread_score(numbers[:, 0], classes[0], self.options.logits)
         if self.options.logits:
             with np.errstate(invalid="ignore"):

@@ -27,7 +27,7 @@ class Stored:
     table: str
     n_rows: int
     spellings: Sequence[str]  # what each code stands for
-    voters: Sequence[str] = ()  # one for each ballot or, with a row per vote, all that count
+    voters: Sequence[str] = ()  # in the order of their columns, or of their first rows
 
     @property
     def name(self) -> str:
@@ -137,7 +137,7 @@ def _all_spellings(workspace: Workspace, layout: Layout) -> list[str]:
 
 
 def _check_scores(workspace: Workspace, stored: Stored) -> None:
-    for column in (b.columns[0] for b in stored.layout.ballots if b.kind == "score"):
+    for column in (v.columns[0] for v in stored.layout.votes if v.kind == "score"):
         wrong = f"{column.sql} NOT BETWEEN 0 AND 1 AND NOT isnan({column.sql})"
         query = f"SELECT rowid, {column.sql} FROM {stored.table} WHERE {wrong} LIMIT 1"
         for row, score in workspace.rows(query):
