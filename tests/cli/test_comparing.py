@@ -81,7 +81,7 @@ def test_compare_without_truth_says_so(run, judges):
         ("--report report.pdf", ".html or .json"),
         ("--report nowhere/report.html", "no folder"),
         ("--cost a", "VOTER=COST"),
-        ("--cost a=1", "cost for each voter"),
+        ("--cost a=1", "Give one for each voter"),
         ("--metric best", "accuracy"),
         ("--folds 1", "--folds"),
         ("--max-error 5", "0.05"),

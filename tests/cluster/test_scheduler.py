@@ -1,6 +1,7 @@
 """`--scheduler` writes what a run on one machine writes."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -8,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from distributed import LocalCluster, WorkerPlugin
+from distributed import LocalCluster, WorkerPlugin, get_task_stream
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -21,9 +22,11 @@ IN_SMALL_PARTS = (
 )
 
 
-def votary(*arguments):
+def votary(*arguments, status=0):
     command = [sys.executable, "-c", IN_SMALL_PARTS, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+    run = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert run.returncode == status, run.stderr
+    return run
 
 
 @pytest.mark.parametrize("rule", ["weighted", "auto"])
@@ -49,10 +52,22 @@ def test_combine_and_apply_with_a_worker_killed_midway(client, rule, tmp_path):
     assert votary("apply", tmp_path / "rule.json", VOTES, *on_cluster).stdout == expected
 
 
+def test_evaluate_trains_on_the_workers(client, tmp_path):
+    rows = (f"{row % 7},{row % 5},{row % 7 + row % 5 > 5}\n" for row in range(60))
+    (tmp_path / "table.csv").write_text("a,b,y\n" + "".join(rows))
+    evaluate = "evaluate", tmp_path / "table.csv", "--target", "y", "--folds", "2", "--json"
+    with get_task_stream(client) as tasks:
+        on_cluster = votary(*evaluate, "--scheduler", client.scheduler.address)
+    assert tasks.data
+    assert (
+        json.loads(on_cluster.stdout)["verdict"] == json.loads(votary(*evaluate).stdout)["verdict"]
+    )
+
+
+@pytest.mark.filterwarnings("ignore:Port 8787")
 def test_a_scheduler_with_no_workers_is_refused():
     with LocalCluster(
         n_workers=0, processes=True, host="127.0.0.1", dashboard_address=None
     ) as idle:
-        run = votary("combine", VOTES, "--scheduler", idle.scheduler_address)
-    assert (run.returncode, run.stdout) == (2, "")
+        run = votary("combine", VOTES, "--scheduler", idle.scheduler_address, status=2)
     assert "no workers" in run.stderr

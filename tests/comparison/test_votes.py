@@ -234,7 +234,7 @@ def test_odd_panels_give_a_whole_summary(table, truth, metric):
         ({"metric": "best"}, "accuracy"),
         ({"rules": ["fancy"]}, "not a rule"),
         ({"rules": []}, "empty"),
-        ({"costs": {0: 1}}, "cost for each"),
+        ({"costs": {0: 1}}, "The costs.*for each"),
         ({"costs": [1, -1, 1]}, "negative"),
         ({"tolerance": -1}, "tolerance"),
     ],

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from votary import DawidSkene, InputError, Plurality, Votes
-from votary.numerics.ballots import Ballots
+from votary.numerics.vote_matrix import VoteMatrix
 from votary.rules import dawid_skene
 from votary.votes import source
 
@@ -125,16 +125,16 @@ def test_very_many_classes_get_one_accuracy_per_voter():
 @pytest.mark.parametrize(
     ("n_items", "n_voters", "n_classes"), [(5, 3, 4), (3000, 7, 3), (900, 2, 1)]
 )
-def test_ballots_are_the_one_hot_matrix(n_items, n_voters, n_classes):
+def test_a_vote_matrix_is_the_one_hot_matrix(n_items, n_voters, n_classes):
     random = np.random.default_rng(0)
     codes = random.integers(-1, n_classes, size=(n_items, n_voters))
-    ballots = Ballots(Votes.from_labels(codes, missing=-1, classes=range(n_classes)))
+    matrix = VoteMatrix(Votes.from_labels(codes, missing=-1, classes=range(n_classes)))
     one_hot = codes[:, :, None] == np.arange(n_classes)
     table, amounts = (
         random.random((n_voters, n_classes, n_classes)),
         random.random((n_items, n_classes)),
     )
-    np.testing.assert_allclose(ballots.look_up(table), np.einsum("itl,tlk->ik", one_hot, table))
+    np.testing.assert_allclose(matrix.look_up(table), np.einsum("itl,tlk->ik", one_hot, table))
     np.testing.assert_allclose(
-        ballots.count(amounts, full=True), np.einsum("itl,ik->tlk", one_hot, amounts)
+        matrix.count(amounts, full=True), np.einsum("itl,ik->tlk", one_hot, amounts)
     )

@@ -5,18 +5,18 @@ from itertools import islice
 
 import numpy as np
 
-from votary.analysis.trial import Answers, Ballots, Fold, Trial
+from votary.analysis.trial import Answers, Fold, Trial, VoteForms
 from votary.arrays import Array
 from votary.rules import Rule
 from votary.rules.weights import count_classes
 
 
-def voter_answers(ballots: Ballots, *, with_support: bool) -> Iterator[tuple[Array, Answers]]:
+def voter_answers(forms: VoteForms, *, with_support: bool) -> Iterator[tuple[Array, Answers]]:
     """For each voter in turn, the rows that it voted on, and its answers there."""
-    item, voter, label = ballots.labels.cast()
+    item, voter, label = forms.labels.cast()
     order = np.argsort(voter, kind="stable")
-    ends = np.cumsum(np.bincount(voter, minlength=len(ballots.labels.voters)))
-    scores = ballots.scores
+    ends = np.cumsum(np.bincount(voter, minlength=len(forms.labels.voters)))
+    scores = forms.scores
     table = scores.probabilities() if scores.has_probabilities else None
     for position, own in enumerate(np.split(order, ends[:-1])):
         rows, winner, sure = item[own], label[own], np.ones(len(own))

@@ -8,6 +8,7 @@ import numpy as np
 
 from votary import theory
 from votary.arrays import Array
+from votary.numerics.agreements import count_agreements, marks, together
 from votary.votes import Votes
 
 # Pairs are measured among this many voters, those with most votes, and on this many shared items.
@@ -70,23 +71,14 @@ def measure_diversity(votes: Votes) -> Diversity:
     )
 
 
-def count_agreements(votes: Votes) -> tuple[Array, Array]:
-    """Voters x voters: on how many items both voted, and on how many they gave the same label."""
-    item, voter, label = votes.cast()
-    present = _marks(item, voter, len(votes.voters))
-    answer = np.unique(item * len(votes.classes) + label, return_inverse=True)[1]
-    chosen = _marks(answer, voter, len(votes.voters))
-    return _together(present, present), _together(chosen, chosen)
-
-
 def _compare_errors(labelled: Votes) -> tuple[Array, Array, Array]:
     item, voter, label = labelled.cast()
     is_right = label == labelled.truth_codes[item]
     right, wrong = (
-        _marks(item[kept], voter[kept], len(labelled.voters), len(labelled))
+        marks(item[kept], voter[kept], (len(labelled), len(labelled.voters)))
         for kept in (is_right, ~is_right)
     )
-    both, neither, one = _together(right, right), _together(wrong, wrong), _together(right, wrong)
+    both, neither, one = together(right, right), together(wrong, wrong), together(right, wrong)
     other, shared = one.T, both + neither + one + one.T
     excess = np.where(shared >= FEWEST_SHARED, both * neither - one * other, np.nan)
     spread = np.sqrt((both + one) * (other + neither) * (both + other) * (one + neither))
@@ -126,19 +118,6 @@ def _jury(labelled: Votes) -> tuple[float, float]:
     }
     expected = np.mean([chances[jury] for jury in juries])
     return float(expected), float(np.mean(2 * np.bincount(item, right) > sizes))
-
-
-def _marks(row: Array, voter: Array, n_voters: int, n_rows: int | None = None) -> Any:
-    """A sparse table with a 1 for each row and voter."""
-    from scipy.sparse import csr_array
-
-    shape = row.max(initial=-1) + 1 if n_rows is None else n_rows, n_voters
-    return csr_array((np.ones(len(row)), (row, voter)), shape=shape)
-
-
-def _together(first: Any, second: Any) -> Array:
-    counts: Array = (first.T @ second).toarray()
-    return counts
 
 
 def _share(part: Array, shared: Array) -> Array:

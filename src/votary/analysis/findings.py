@@ -17,7 +17,7 @@ from votary.analysis.diversity import Diversity, measure_diversity
 from votary.analysis.pruning import SmallPanel, smallest_panel
 from votary.analysis.reliability import Reliability, measure_reliability
 from votary.analysis.scores import Score, score_answers
-from votary.analysis.trial import Answers, Ballots, Trial, fit_quietly, takes_any_panel
+from votary.analysis.trial import Answers, Trial, VoteForms, fit_quietly, takes_any_panel
 from votary.analysis.verdict import Verdict, no_verdict, reach_verdict
 from votary.analysis.voters import (
     Dispute,
@@ -44,12 +44,12 @@ def scorable_truth(votes: Votes) -> Array:
 class Findings:
     """`rules` beside their voters. The verdict and its reasons are about the rule named `judged`.
 
-    `ballots` holds every item once. There is no `trial` where there is too little truth for one.
+    `forms` holds every item once. There is no `trial` where there is too little truth for one.
     """
 
     def __init__(
         self,
-        ballots: Ballots,
+        forms: VoteForms,
         trial: Trial | None,
         rules: Mapping[str, Rule],
         *,
@@ -58,7 +58,7 @@ class Findings:
         costs: Array,
         tolerance: float,
     ) -> None:
-        self.ballots, self.trial, self.rules, self.judged = ballots, trial, rules, judged
+        self.forms, self.trial, self.rules, self.judged = forms, trial, rules, judged
         self.plain_rule, self.costs, self.tolerance = plain_rule, costs, tolerance
         self._answers: dict[str, Answers] = {}
         self._baselines: dict[str, Answers] = {}
@@ -80,7 +80,7 @@ class Findings:
     def verdict(self) -> Verdict:
         """The judged rule against the baselines, on all tested items, rejected ones included."""
         if (trial := self.trial) is None:
-            n_labelled = int(np.count_nonzero(scorable_truth(self.ballots.labels) >= 0))
+            n_labelled = int(np.count_nonzero(scorable_truth(self.forms.labels) >= 0))
             return no_verdict(self.judged, n_labelled, FEWEST_LABELS)
         own = self._answers[self.judged]
         # The same again, as the next fold learned them.
@@ -100,7 +100,7 @@ class Findings:
         if (trial := self.trial) is None:
             return []
         own = voter_answers(trial.tested, with_support=trial.reads_support)
-        voters = zip(self.ballots.labels.voters.tolist(), own, strict=True)
+        voters = zip(self.forms.labels.voters.tolist(), own, strict=True)
         return [
             *(score_answers(trial, name, "rule", said) for name, said in self._answers.items()),
             *(
@@ -113,21 +113,21 @@ class Findings:
     @property
     def best_voters(self) -> list[tuple[Any, int]]:
         """Who was chosen as the best voter, and in how many folds."""
-        voters = self.ballots.labels.voters
+        voters = self.forms.labels.voters
         return Counter(plain(voters[position]) for position in self._chosen).most_common()
 
     @cached_property
     def rule(self) -> Rule:
         """The judged rule, fitted on all the items."""
         rule = self.rules[self.judged]
-        return fit_quietly(rule, self.ballots.read_by(rule))
+        return fit_quietly(rule, self.forms.read_by(rule))
 
     @cached_property
     def agreement(self) -> dict[str, tuple[float, float]]:
         """Each rule's coverage of all items, and how often it agrees with the judged one."""
         decisions = {}
         for name, rule in self.rules.items():
-            votes = self.ballots.read_by(rule)
+            votes = self.forms.read_by(rule)
             decisions[name] = (
                 self.rule if name == self.judged else fit_quietly(rule, votes)
             ).decide(votes)
@@ -143,12 +143,12 @@ class Findings:
         losses = np.full(len(self.costs), np.nan)
         if self.trial is not None:
             losses = losses_without(self.trial, self._fitted, self._answers[self.judged])
-        return describe_voters(self.ballots, self.rule, losses)
+        return describe_voters(self.forms, self.rule, losses)
 
     @cached_property
     def diversity(self) -> Diversity:
         """How alike the voters are."""
-        return measure_diversity(self.ballots.labels)
+        return measure_diversity(self.forms.labels)
 
     @cached_property
     def reliability(self) -> list[Reliability]:
@@ -157,7 +157,7 @@ class Findings:
             return []
         shown = [(self.judged, self._answers[self.judged])]
         shown.append((PLAIN_VOTE, self._baselines[PLAIN_VOTE]))
-        if self.ballots.scores.has_probabilities:
+        if self.forms.scores.has_probabilities:
             shown.append((BEST_VOTER, self._baselines[BEST_VOTER]))
         truth = self.trial.truth
         return [measure_reliability(name, it.confidence, it.winner == truth) for name, it in shown]
@@ -175,7 +175,7 @@ class Findings:
             return None
         whole = self._answers[self.judged]
         return smallest_panel(
-            self.trial, self.ballots.scores, rule, whole, self.costs, self.tolerance
+            self.trial, self.forms.scores, rule, whole, self.costs, self.tolerance
         )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from votary.arrays import Array
 from votary.errors import InputError, check_whole, quote
-from votary.numerics.hashing import hash_names, scramble
+from votary.numerics.hashing import shuffle_keys
 from votary.votes.names import as_vector, is_blank
 from votary.votes.truth import in_item_order
 
@@ -37,7 +37,7 @@ class Layout:
         check_whole("random_state", seed, 0)
         if groups is not None and time is not None:
             raise InputError("Folds can follow groups or time, but not both. Give one of them.")
-        keys = scramble(hash_names(items) + np.uint64(seed % 2**64))
+        keys = shuffle_keys(items, seed)
         return cls(
             truth,
             keys,

@@ -22,21 +22,21 @@ from votary.votes import Votes
 
 
 @dataclass(frozen=True)
-class Ballots:
+class VoteForms:
     """The same votes in both forms. A model's label need not be its most probable class."""
 
     labels: Votes
     scores: Votes  # probabilities where the voters have them, and otherwise the labels again
 
-    def __getitem__(self, rows: Array | slice) -> Ballots:
+    def __getitem__(self, rows: Array | slice) -> VoteForms:
         labels = self.labels[rows]
-        return Ballots(labels, labels if self.scores is self.labels else self.scores[rows])
+        return VoteForms(labels, labels if self.scores is self.labels else self.scores[rows])
 
     def read_by(self, rule: Rule) -> Votes:
         return self.scores if rule.reads_probabilities else self.labels
 
     @classmethod
-    def joined(cls, parts: Sequence[Ballots]) -> Ballots:
+    def joined(cls, parts: Sequence[VoteForms]) -> VoteForms:
         first, *rest = parts
         labels = first.labels.followed_by([part.labels for part in rest])
         if first.scores is first.labels:
@@ -48,20 +48,20 @@ class Ballots:
 class Fold:
     """Votes to learn from, and labelled votes to be scored on."""
 
-    pool: Ballots  # folds share it, and copy their training rows out only while they need them
+    pool: VoteForms  # folds share it, and copy their training rows out only while they need them
     train_rows: Array
-    test: Ballots
+    test: VoteForms
     test_rows: Array  # positions among the trial's items
 
     @property
-    def train(self) -> Ballots:
+    def train(self) -> VoteForms:
         return self.pool[self.train_rows]
 
 
 class Folded(NamedTuple):
     """Items divided into folds, of which there are none if there is too little truth."""
 
-    ballots: Ballots  # every item once
+    forms: VoteForms  # every item once
     folds: list[Fold]
     items: Array
     layout: Layout
@@ -118,8 +118,8 @@ class Trial:
     blocks: Array  # one per id: items in different blocks are independent
 
     @cached_property
-    def tested(self) -> Ballots:
-        return Ballots.joined([fold.test for fold in self.folds])
+    def tested(self) -> VoteForms:
+        return VoteForms.joined([fold.test for fold in self.folds])
 
     @cached_property
     def rows(self) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from votary.analysis.baselines import voter_answers
 from votary.analysis.reliability import calibration_error
-from votary.analysis.trial import Answers, Ballots, Trial, takes_any_panel
+from votary.analysis.trial import Answers, Trial, VoteForms, takes_any_panel
 from votary.arrays import Array
 from votary.rules import Rule
 from votary.votes.names import plain
@@ -44,12 +44,12 @@ class Dispute:
     votes_for_winner: int
 
 
-def describe_voters(ballots: Ballots, rule: Rule, losses: Array) -> list[VoterFacts]:
+def describe_voters(forms: VoteForms, rule: Rule, losses: Array) -> list[VoterFacts]:
     """The facts of every voter, the heaviest in the fitted `rule` first."""
-    voters, truth = ballots.labels.voters, ballots.labels.truth_codes
-    winners = rule.decide(ballots.read_by(rule)).outcome.winner
+    voters, truth = forms.labels.voters, forms.labels.truth_codes
+    winners = rule.decide(forms.read_by(rule)).outcome.winner
     weights, facts = _weights(rule), []
-    for position, (rows, own) in enumerate(voter_answers(ballots, with_support=False)):
+    for position, (rows, own) in enumerate(voter_answers(forms, with_support=False)):
         known = truth[rows] >= 0
         right = (own.winner == truth[rows])[known]
         # A voter that gave only labels claims no confidence.

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from votary.arrays import Array
 from votary.cli import comparing
+from votary.cli.cluster import Scheduler, connected
 from votary.cli.options import AsJson
 from votary.cli.terminal import progress, say
 from votary.errors import InputError, check_whole, quote, quote_some
@@ -48,9 +49,12 @@ def evaluate(
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="The sheet to read, in a workbook.")
     ] = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Train six kinds of model on a table, and say whether voting among them helps."""
+    from joblib import parallel_config
+
     from votary.comparison import compare
     from votary.comparison.features import as_features, as_times
     from votary.comparison.pool import default_pool
@@ -75,7 +79,12 @@ def evaluate(
         *(f"Left out {quote(name)}: it is {why}." for name, why in features.left_out.items()),
         "",
     )
-    with progress("Training"), warnings.catch_warnings():
+    with (
+        connected(scheduler) as client,
+        parallel_config("dask" if client else "loky"),
+        progress("Training"),
+        warnings.catch_warnings(),
+    ):
         # Nothing that the models warn of is the user's to mend, and their scores tell the rest.
         warnings.filterwarnings("ignore", module="sklearn")
         found = compare(
@@ -85,7 +94,7 @@ def evaluate(
             groups=columns[group][rows] if group else None,
             time=as_times(time, columns[time][rows]) if time else None,
             items=rows + 1,
-            n_jobs=-1 if len(rows) >= _ROWS_WORTH_PROCESSES else None,
+            n_jobs=-1 if client or len(rows) >= _ROWS_WORTH_PROCESSES else None,
             **settings,
         )
     comparing.show(found, report, as_json)

@@ -8,15 +8,14 @@ import numpy as np
 
 from votary.analysis.findings import FEWEST_LABELS, scorable_truth
 from votary.analysis.splitting import Layout, require
-from votary.analysis.trial import Ballots, Fold, Folded, Trial
-from votary.arrays import Array, as_weights
+from votary.analysis.trial import Fold, Folded, Trial, VoteForms
+from votary.arrays import Array
 from votary.comparison.lineup import default_rules, judged_rule, named_rules, plain_rule
 from votary.comparison.result import Comparison
 from votary.errors import InputError, quote
 from votary.numerics.metrics import as_metric, check_metric
+from votary.rules.weights import given_weights
 from votary.votes import Votes
-from votary.votes.names import as_names, match
-from votary.votes.tables import index_of, values_of
 
 
 def compare(
@@ -85,7 +84,7 @@ def compare(
             "compare(estimators, X, y) with a list of (name, classifier)."
         )
     return Comparison(
-        folded.ballots,
+        folded.forms,
         _trial(folded, metric),
         lineup,
         judged=judged_rule(lineup),
@@ -102,35 +101,24 @@ def _has_enough_truth(votes: Votes) -> bool:
 def _fold_votes(votes: Votes, cv: Any, groups: Any, time: Any, seed: int) -> Folded:
     if votes.silent().all():
         raise InputError("There are no votes to compare. Check the table.")
-    ballots = Ballots(votes.as_labels() if votes.has_probabilities else votes, votes)
+    forms = VoteForms(votes.as_labels() if votes.has_probabilities else votes, votes)
     layout = Layout.of(
         scorable_truth(votes), votes.items, groups, time, seed, has_ids=votes.has_ids
     )
     if not _has_enough_truth(votes):
-        return Folded(ballots, [], votes.items, layout)
+        return Folded(forms, [], votes.items, layout)
     splits = layout.splits(cv)
-    folds = [Fold(ballots, train, ballots[test], test) for train, test in require(splits)]
-    return Folded(ballots, folds, votes.items, layout.following(splits))
+    folds = [Fold(forms, train, forms[test], test) for train, test in require(splits)]
+    return Folded(forms, folds, votes.items, layout.following(splits))
 
 
 def _trial(folded: Folded, metric: Any) -> Trial | None:
     if not folded.folds:
         return None
-    truth, classes = folded.layout.truth, folded.ballots.labels.classes
+    truth, classes = folded.layout.truth, folded.forms.labels.classes
     scoring = as_metric(metric, truth[truth >= 0], len(classes))
     return Trial(folded.folds, scoring, folded.items, folded.layout.blocks())
 
 
 def _costs(costs: Any, voters: Array) -> Array:
-    if costs is None:
-        return np.ones(len(voters))
-    values = as_weights(values_of(costs), "The costs")
-    if (names := index_of(costs)) is not None:
-        remedy = "Give a cost for each voter."
-        order = match(
-            voters, as_names(names, "voter"), owner="The costs", kind="voters", remedy=remedy
-        )
-        values = values[order]
-    if values.shape != voters.shape:
-        raise InputError(f"Give a cost for each of the {len(voters):,} voters, not {values.size}.")
-    return values
+    return np.ones(len(voters)) if costs is None else given_weights(costs, voters, what="The costs")

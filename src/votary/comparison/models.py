@@ -7,7 +7,7 @@ import numpy as np
 
 from votary.analysis.findings import FEWEST_LABELS
 from votary.analysis.splitting import Layout, Split, require
-from votary.analysis.trial import Ballots, Fold, Folded
+from votary.analysis.trial import Fold, Folded, VoteForms
 from votary.errors import InputError, quote, quote_some
 from votary.estimator.named import named_voters
 from votary.estimator.rows import numeric_features
@@ -73,11 +73,11 @@ class Models:
         )
         folds = []
         for split, own in zip(splits, inner, strict=True):
-            pool = Ballots.joined([cast[id(part)] for part in own])
+            pool = VoteForms.joined([cast[id(part)] for part in own])
             folds.append(Fold(pool, np.arange(len(pool.labels)), cast[id(split)], split[1]))
         first_tests = np.unique(np.concatenate([test for _, test in splits]), return_index=True)[1]
-        ballots = Ballots.joined([fold.test for fold in folds])[first_tests]
-        return Folded(ballots, folds, self.items, layout)
+        forms = VoteForms.joined([fold.test for fold in folds])[first_tests]
+        return Folded(forms, folds, self.items, layout)
 
     def _check(self, rules: Sequence[Rule]) -> None:
         for rule in rules:
@@ -87,7 +87,7 @@ class Models:
                     f"{quote_some(self.without_probabilities)}. Use Auto, or a rule on labels."
                 )
 
-    def _cast(self, splits: list[Split], *, scores: bool, features: bool) -> dict[int, Ballots]:
+    def _cast(self, splits: list[Split], *, scores: bool, features: bool) -> dict[int, VoteForms]:
         """The votes on each split's test rows, by its `id`. Equal training rows share one fit."""
         sharing: dict[bytes, list[Split]] = {}
         for split in splits:
@@ -106,7 +106,7 @@ class Models:
             richest = labels if richest is None else richest
             richest = richest if table is None else richest.with_features(table[asked])
             for split in same:
-                cast[id(split)] = Ballots(labels, richest)[np.searchsorted(asked, split[1])]
+                cast[id(split)] = VoteForms(labels, richest)[np.searchsorted(asked, split[1])]
         return cast
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import html
 import json
 import os
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from votary.analysis.findings import Findings
 from votary.atomic import replacing
-from votary.errors import InputError, check_choice
+from votary.errors import InputError
+from votary.frames import make_frame
 from votary.report.summary import summarise
 
 if TYPE_CHECKING:
@@ -27,10 +27,9 @@ class Comparison(Findings):
 
     def to_frame(self, library: str = "pandas") -> Any:
         """A "pandas" or "polars" frame with a row per rule, baseline and voter."""
-        check_choice("library", library, ("pandas", "polars"))
         fields = "name", "kind", "score", "spread", "coverage"
         columns = {field: [getattr(row, field) for row in self.scores] for field in fields}
-        return import_module(library).DataFrame(columns)
+        return make_frame(columns, library)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as plain values that JSON can hold. What is not known is None."""

@@ -17,7 +17,7 @@ _ROUNDING = 1e-9
 _MOST_THRESHOLDS = 1000
 
 
-class Answers(NamedTuple):
+class Graded(NamedTuple):
     """A rule's answers to items with known truth."""
 
     confidence: Array  # -inf where the rule rejects the item
@@ -44,7 +44,7 @@ def fewest_items(max_error: float, confidence: float, error: float = 0.0) -> int
     return size
 
 
-def plan_thresholds(guide: Answers, n_items: int, max_error: float, confidence: float) -> Array:
+def plan_thresholds(guide: Graded, n_items: int, max_error: float, confidence: float) -> Array:
     """The thresholds to test on `n_items` other items, in order. The last accepts everything.
 
     The plan decides how much gets certified, but has no bearing on whether the guarantee holds.
@@ -63,7 +63,7 @@ def plan_thresholds(guide: Answers, n_items: int, max_error: float, confidence: 
 
 
 def loosest_certified(
-    answers: Answers, thresholds: Array, max_error: float, confidence: float
+    answers: Graded, thresholds: Array, max_error: float, confidence: float
 ) -> float:
     """The last of the `thresholds` before the first that fails its test, or infinity."""
     passes = _p_values(*answers.reaching(thresholds), max_error) <= 1 - confidence

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from votary.arrays import Array
-from votary.numerics.ballots import Ballots
 from votary.numerics.simplex import normalise
+from votary.numerics.vote_matrix import VoteMatrix
 
 # The strength of each prior, in votes: on a voter's accuracy, on its liking for each label,
 # and on each cell of its confusion matrix.
@@ -25,8 +25,8 @@ class Counts(NamedTuple):
     classes: Array
 
 
-def count(ballots: Ballots, amounts: Array, *, full: bool) -> Counts:
-    return Counts(ballots.count(amounts, full=full), np.ones(len(amounts)) @ amounts)
+def count(matrix: VoteMatrix, amounts: Array, *, full: bool) -> Counts:
+    return Counts(matrix.count(amounts, full=full), np.ones(len(amounts)) @ amounts)
 
 
 def amounts_of(truth: Array, posterior: Array, weight: Array) -> Array:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from votary.arrays import Array
-from votary.numerics.ballots import Ballots
 from votary.numerics.confusions import (
     Accuracies,
     ConfusionMatrices,
@@ -15,6 +14,7 @@ from votary.numerics.confusions import (
     count,
 )
 from votary.numerics.simplex import normalise, softmax
+from votary.numerics.vote_matrix import VoteMatrix
 from votary.votes.source import block_slices
 
 _MOST_EM_ROUNDS = 50
@@ -36,51 +36,51 @@ class Fitted(NamedTuple):
     amounts: Array
 
 
-def fit_confusions(ballots: Ballots, truth: Array, influence: Array, *, full: bool) -> Fitted:
+def fit_confusions(matrix: VoteMatrix, truth: Array, influence: Array, *, full: bool) -> Fitted:
     """Dawid-Skene from the plain vote, with the items whose `truth` is not -1 held to it."""
-    posterior = plain_vote(ballots, influence)
+    posterior = plain_vote(matrix, influence)
     first = None
     for _ in range(_MOST_EM_ROUNDS):
-        amounts = amounts_of(truth, posterior, ballots.weight)
-        counts = count(ballots, amounts, full=full)
+        amounts = amounts_of(truth, posterior, matrix.weight)
+        counts = count(matrix, amounts, full=full)
         first = first or counts
         model: VoterModel = (
             ConfusionMatrices(counts, first, influence)
             if full
-            else Accuracies(counts, ballots.activity, influence)
+            else Accuracies(counts, matrix.activity, influence)
         )
-        before, posterior = posterior, softmax(ballots.look_up(model.table) + model.bias)
+        before, posterior = posterior, softmax(matrix.look_up(model.table) + model.bias)
         if (
-            ballots.weight @ np.abs(posterior - before)
+            matrix.weight @ np.abs(posterior - before)
         ).sum() < _EM_TOLERANCE * counts.classes.sum():
             break
     return Fitted(model, amounts)
 
 
-def plain_vote(ballots: Ballots, influence: Array) -> Array:
-    return normalise(ballots.look_up(influence))
+def plain_vote(matrix: VoteMatrix, influence: Array) -> Array:
+    return normalise(matrix.look_up(influence))
 
 
-def held_out_scores(ballots: Ballots, fitted: Fitted, influence: Array, rows: Array) -> Array:
+def held_out_scores(matrix: VoteMatrix, fitted: Fitted, influence: Array, rows: Array) -> Array:
     """The log posteriors of these `rows`, each as if that item had not been counted."""
     scores = [
         block.sum_by_item(logs * influence[block.cast.voter, None])
-        for block, logs in _held_out(ballots, fitted, rows)
+        for block, logs in _held_out(matrix, fitted, rows)
     ]
     held_out: Array = np.concatenate(scores) + fitted.model.bias
     return held_out
 
 
-def fit_temperature(ballots: Ballots, fitted: Fitted, influence: Array) -> float:
+def fit_temperature(matrix: VoteMatrix, fitted: Fitted, influence: Array) -> float:
     """By how much to divide the evidence, so that an item's other votes best foretell each vote.
 
     It is 1 for independent voters, and grows as they err together.
     """
     from scipy.optimize import minimize_scalar
 
-    step = 1 + len(ballots.cast.item) * ballots.n_classes // _TEMPERATURE_CELLS
+    step = 1 + len(matrix.cast.item) * matrix.n_classes // _TEMPERATURE_CELLS
     model, parts = fitted.model, []
-    for block, logs in _held_out(ballots, fitted, np.arange(0, len(ballots.votes), step)):
+    for block, logs in _held_out(matrix, fitted, np.arange(0, len(matrix.votes), step)):
         item, voter, _ = block.cast
         # The whole of the vote is taken out, which removes its copies too.
         others = block.sum_by_item(logs * influence[voter, None])[item] - logs
@@ -101,15 +101,15 @@ def fit_temperature(ballots: Ballots, fitted: Fitted, influence: Array) -> float
     return float(np.exp(minimize_scalar(surprise, bounds=bounds, options={"xatol": 0.01}).x))
 
 
-def fit_closeness(ballots: Ballots, influence: Array, detectors: Array) -> tuple[Array, Array]:
+def fit_closeness(matrix: VoteMatrix, influence: Array, detectors: Array) -> tuple[Array, Array]:
     """Weights inverse to each voter's squared distance from the weighted vote, and a head start
     for each class, which is its share of that vote. `detectors` keep their first weights."""
-    item, voter, label = ballots.cast
-    activity, n_classes = ballots.activity, ballots.n_classes
-    shares, weights = plain_vote(ballots, influence), np.zeros(ballots.n_voters)
+    item, voter, label = matrix.cast
+    activity, n_classes = matrix.activity, matrix.n_classes
+    shares, weights = plain_vote(matrix, influence), np.zeros(matrix.n_voters)
     for number in range(_CLOSENESS_ROUNDS):
         distance = np.einsum("ik,ik->i", shares, shares)[item] + 1 - 2 * shares[item, label]
-        distances = np.bincount(voter, distance * ballots.weight[item], ballots.n_voters)
+        distances = np.bincount(voter, distance * matrix.weight[item], matrix.n_voters)
         if number == 0:
             # Voters are nearer to a vote that they are part of than they are to the truth.
             cautious = 4 * (1 - 1 / n_classes) * (influence @ distances) / (influence @ activity)
@@ -117,14 +117,16 @@ def fit_closeness(ballots: Ballots, influence: Array, detectors: Array) -> tuple
         distances += cautious * (_DISTANCE_PRIOR + _DISTANCE_FLOOR * activity)
         closeness = influence * n_classes * (activity + _DISTANCE_PRIOR) / distances
         weights = np.where(detectors & (number > 0), weights, closeness)
-        head_start = normalise(ballots.weight @ shares)
-        shares = normalise(ballots.look_up(weights) + head_start)
+        head_start = normalise(matrix.weight @ shares)
+        shares = normalise(matrix.look_up(weights) + head_start)
     return weights, head_start
 
 
-def _held_out(ballots: Ballots, fitted: Fitted, rows: Array) -> Iterator[tuple[Ballots, Array]]:
+def _held_out(
+    matrix: VoteMatrix, fitted: Fitted, rows: Array
+) -> Iterator[tuple[VoteMatrix, Array]]:
     """Blocks of the `rows`, each with votes x classes of held-out log likelihoods."""
-    for run in block_slices(len(rows), ballots.votes.width * ballots.n_classes):
-        block = Ballots(ballots.votes[rows[run]])
+    for run in block_slices(len(rows), matrix.votes.width * matrix.n_classes):
+        block = VoteMatrix(matrix.votes[rows[run]])
         item, voter, label = block.cast
         yield block, fitted.model.held_out(voter, label, fitted.amounts[rows[run]][item])

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from votary.arrays import Array
-from votary.numerics.ballots import Ballots
 from votary.numerics.confusions import count
 from votary.numerics.descent import minimise
 from votary.numerics.simplex import normalise, softmax
+from votary.numerics.vote_matrix import VoteMatrix
 
 # Standard deviations of the priors, in log odds. The last three are for all the votes on an item
 # together, so that a thousand voters add no more noise than three do.
@@ -37,7 +37,7 @@ class Correction(NamedTuple):
     table: Array
 
 
-def fit_records(labelled: Ballots, influence: Array) -> tuple[Array, Array]:
+def fit_records(labelled: VoteMatrix, influence: Array) -> tuple[Array, Array]:
     """Weights that favour the voters with the best record, and their vote on the labelled items.
 
     A weight is exp(2 z), where z is by how many standard errors the voter beats the average.
@@ -64,7 +64,13 @@ def fit_records(labelled: Ballots, influence: Array) -> tuple[Array, Array]:
 
 
 def fit_correction(
-    labelled: Ballots, opinions: Array, says: Array, influence: Array, among: Array, *, full: bool
+    labelled: VoteMatrix,
+    opinions: Array,
+    says: Array,
+    influence: Array,
+    among: Array,
+    *,
+    full: bool,
 ) -> Correction:
     """The most probable correction, given the truth.
 
@@ -104,7 +110,7 @@ def _scale(standard: float) -> float:
 class _Prior:
     """A map from standard normal numbers to a `Correction`, and the way back for its gradient."""
 
-    def __init__(self, labelled: Ballots, says: Array, influence: Array, full: bool) -> None:
+    def __init__(self, labelled: VoteMatrix, says: Array, influence: Array, full: bool) -> None:
         self._says, self._full = says, full
         n_classes, (_, voter, label) = labelled.n_classes, labelled.cast
         # A vote that no labelled item got has nothing to learn from.

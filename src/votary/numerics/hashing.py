@@ -22,6 +22,11 @@ def hash_names(names: Array) -> Array:
     return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
+def shuffle_keys(ids: Array, seed: int) -> Array:
+    """Keys whose order is a random one, in which an item's place depends on its id alone."""
+    return scramble(hash_names(ids) + np.uint64(seed % 2**64))
+
+
 def hash_rows(values: Array, column_keys: Array) -> Array:
     """A 64-bit key for each row of numbers. Zeros, and the order of the columns, play no part."""
     bits = values.astype(float).view(np.uint64)

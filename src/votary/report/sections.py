@@ -36,7 +36,7 @@ class Section:
 
 def scope(findings: Findings) -> str:
     """What was compared, and how."""
-    votes, trial = findings.ballots.labels, findings.trial
+    votes, trial = findings.forms.labels, findings.trial
     n_items = len(votes) if trial is None else len(trial.items)
     sentence = (
         f"{_count(n_items, 'item')}, {_count(len(votes.voters), 'voter')}, "

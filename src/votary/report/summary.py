@@ -15,7 +15,7 @@ _MOST_TABULATED = 100
 
 
 def summarise(findings: Findings) -> dict[str, Any]:
-    votes, verdict, trial = findings.ballots.labels, findings.verdict, findings.trial
+    votes, verdict, trial = findings.forms.labels, findings.verdict, findings.trial
     summary = {
         "verdict": {
             "outcome": verdict.outcome,

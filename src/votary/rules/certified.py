@@ -10,8 +10,8 @@ import numpy as np
 
 from votary.arrays import Array
 from votary.errors import InputError, check_whole, quote
-from votary.numerics.bounds import Answers, fewest_items, loosest_certified, plan_thresholds
-from votary.numerics.hashing import hash_names, scramble
+from votary.numerics.bounds import Graded, fewest_items, loosest_certified, plan_thresholds
+from votary.numerics.hashing import shuffle_keys
 from votary.rules.base import Rule
 from votary.rules.decision import Decision, Outcome, Reason
 from votary.votes import Votes, VoteSource
@@ -155,7 +155,7 @@ class Certified(Rule):
         rows = np.flatnonzero((votes.truth_codes >= 0) & (votes.sample_weight > 0))
         if not len(rows):
             raise _no_truth()
-        keys = scramble(hash_names(votes.items[rows]) + np.uint64(self.random_state % 2**64))
+        keys = shuffle_keys(votes.items[rows], self.random_state)
         return rows[np.argsort(keys, kind="stable")]
 
     def _guide_size(self, n_labelled: int) -> int:
@@ -167,8 +167,8 @@ class Certified(Rule):
         """Plan the tests on the first `n_guide` items, and run them on the rest."""
         confidence = np.where(decision.accepted, decision.confidence, -np.inf)
         wrong = decision.winners.astype(object) != truth
-        guide = Answers(confidence[:n_guide], wrong[:n_guide])
-        answers = Answers(confidence[n_guide:], wrong[n_guide:])
+        guide = Graded(confidence[:n_guide], wrong[:n_guide])
+        answers = Graded(confidence[n_guide:], wrong[n_guide:])
         self.n_calibration_ = len(answers.wrong)
         goal = self.max_error, self.confidence
         thresholds = plan_thresholds(guide, self.n_calibration_, *goal)
@@ -181,7 +181,7 @@ class Certified(Rule):
             self._estimate_shortfall(answers, len(truth))
             warnings.warn(self._finding(), NothingCertified, stacklevel=5)
 
-    def _estimate_shortfall(self, answers: Answers, n_labelled: int) -> None:
+    def _estimate_shortfall(self, answers: Graded, n_labelled: int) -> None:
         """Find the threshold that came closest, and scale the labels up until it would pass."""
         offered = answers.confidence[answers.confidence >= 0]
         self.n_tested_, self.n_errors_, self.labels_needed_ = 0, 0, None

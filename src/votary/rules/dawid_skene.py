@@ -8,7 +8,6 @@ import numpy as np
 
 from votary.arrays import Array
 from votary.errors import InputError, check_whole, quote, quote_some
-from votary.numerics.ballots import Ballots
 from votary.numerics.confusions import (
     Accuracies,
     ConfusionMatrices,
@@ -20,6 +19,7 @@ from votary.numerics.confusions import (
 )
 from votary.numerics.descent import Total
 from votary.numerics.simplex import normalise, softmax
+from votary.numerics.vote_matrix import VoteMatrix
 from votary.rules.base import Rule
 from votary.rules.passes import in_memory
 from votary.rules.weights import describe_weights
@@ -112,7 +112,7 @@ class DawidSkene(Rule):
         self.weights_ = normalise(np.abs(lift) * (activity > 0))
 
     def _support(self, block: Votes) -> Array:
-        return softmax(Ballots(block).look_up(self.table_) + self.bias_)
+        return softmax(VoteMatrix(block).look_up(self.table_) + self.bias_)
 
 
 def describe_detectors(voters: Array) -> str:
@@ -122,32 +122,32 @@ def describe_detectors(voters: Array) -> str:
 
 
 def _passes(source: VoteSource) -> Total:
-    """Sums over the source's ballots, which are laid out only once if they fit in memory."""
+    """Sums over the votes as matrices, laid out only once if they fit in memory."""
     if isinstance(source, Votes):
         labels = source.as_labels()
         if len(labels) * (labels.width + len(labels.classes)) <= GATHERED_CELLS:
-            return in_memory(Ballots(labels))
-    return lambda statistic: source.total(partial(_on_ballots, statistic))
+            return in_memory(VoteMatrix(labels))
+    return lambda statistic: source.total(partial(_on_matrix, statistic))
 
 
-def _on_ballots(
-    statistic: Callable[[Ballots], tuple[Array, ...]], block: Votes
+def _on_matrix(
+    statistic: Callable[[VoteMatrix], tuple[Array, ...]], block: Votes
 ) -> tuple[Array, ...]:
-    return statistic(Ballots(block))
+    return statistic(VoteMatrix(block))
 
 
-def _activity(ballots: Ballots) -> tuple[Array]:
-    return (ballots.activity,)
+def _activity(matrix: VoteMatrix) -> tuple[Array]:
+    return (matrix.activity,)
 
 
-def _count_plain_vote(full: bool, ballots: Ballots) -> Counts:
-    return _count_as(normalise(ballots.votes.tally().astype(float, order="C")), full, ballots)
+def _count_plain_vote(full: bool, matrix: VoteMatrix) -> Counts:
+    return _count_as(normalise(matrix.votes.tally().astype(float, order="C")), full, matrix)
 
 
-def _count(table: Array, bias: Array, ballots: Ballots) -> Counts:
-    return _count_as(softmax(ballots.look_up(table) + bias), table.ndim == 3, ballots)
+def _count(table: Array, bias: Array, matrix: VoteMatrix) -> Counts:
+    return _count_as(softmax(matrix.look_up(table) + bias), table.ndim == 3, matrix)
 
 
-def _count_as(posterior: Array, full: bool, ballots: Ballots) -> Counts:
-    amounts = amounts_of(ballots.votes.truth_codes, posterior, ballots.weight)
-    return count(ballots, amounts, full=full)
+def _count_as(posterior: Array, full: bool, matrix: VoteMatrix) -> Counts:
+    amounts = amounts_of(matrix.votes.truth_codes, posterior, matrix.weight)
+    return count(matrix, amounts, full=full)

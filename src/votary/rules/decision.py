@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from votary.arrays import Array
-from votary.errors import check_choice
+from votary.frames import make_frame
 from votary.numerics.leaders import Leaders
 
 
@@ -98,20 +97,17 @@ class Decision:
 
     def to_frame(self, library: str = "pandas") -> Any:
         """A "pandas" or "polars" frame. The label is empty where the item is rejected."""
-        check_choice("library", library, ("pandas", "polars"))
         labels = self.winners
         if not self.accepted.all():
             labels = np.where(self.accepted, labels.astype(object), np.array(None))
-        columns: dict[str, Any] = {
+        columns = {
             "item": self.items,
             "label": labels,
             "confidence": self.confidence,
             "accepted": self.accepted,
             "reason": self.reasons,
         }
-        if library == "polars":  # it infers a type from a list, but not from an array of objects
-            columns = {name: values.tolist() for name, values in columns.items()}
-        return import_module(library).DataFrame(columns)
+        return make_frame(columns, library)
 
     def __len__(self) -> int:
         return len(self.items)

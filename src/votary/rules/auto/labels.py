@@ -5,11 +5,11 @@ import numpy as np
 from votary.arrays import Array
 from votary.errors import InputError, quote_some
 from votary.numerics import consensus
-from votary.numerics.ballots import Ballots
 from votary.numerics.confusions import margins
 from votary.numerics.copies import find_influence
 from votary.numerics.correction import fit_correction, fit_records
 from votary.numerics.simplex import normalise, softmax
+from votary.numerics.vote_matrix import VoteMatrix
 from votary.rules.base import Rule
 from votary.rules.dawid_skene import describe_detectors
 from votary.rules.weights import count_classes, describe_weights
@@ -31,7 +31,7 @@ _SHARES_OF_SAY, _RECORD_SAY = (0.8, 0.6, 0.0), 0.2
 class LabelStack(Rule):
     """Three opinions of the votes, pooled, and corrected by whatever truth there is.
 
-    With look_up as in `Ballots`, and pool the sum of the votes times a weight per voter:
+    With look_up as in `VoteMatrix`, and pool the sum of the votes times a weight per voter:
 
         confusion = softmax(look_up(confusion_table_) + confusion_bias_)
         closeness = normalise(pool(closeness_weights_) + head_start_)
@@ -110,20 +110,20 @@ class LabelStack(Rule):
         votes = votes[~votes.silent() & (votes.sample_weight > 0)]
         if not len(votes):
             raise InputError("Auto cannot learn from items with no votes. Give it some that have.")
-        ballots, truth = Ballots(votes), votes.truth_codes
-        n_voters, n_classes = ballots.n_voters, ballots.n_classes
+        matrix, truth = VoteMatrix(votes), votes.truth_codes
+        n_voters, n_classes = matrix.n_voters, matrix.n_classes
         full = n_voters * n_classes**2 <= MOST_CELLS
         self.pools_probabilities_ = votes.has_probabilities
         self.class_counts_ = np.bincount(truth[truth >= 0], minlength=n_classes)
-        self.influence_ = influence = find_influence(ballots)
+        self.influence_ = influence = find_influence(matrix)
 
-        fitted = consensus.fit_confusions(ballots, np.full(len(votes), -1), influence, full=full)
+        fitted = consensus.fit_confusions(matrix, np.full(len(votes), -1), influence, full=full)
         self.detectors_ = fitted.model.detectors
-        self.temperature_ = consensus.fit_temperature(ballots, fitted, influence)
+        self.temperature_ = consensus.fit_temperature(matrix, fitted, influence)
         self.closeness_weights_, self.head_start_ = consensus.fit_closeness(
-            ballots, influence, self.detectors_
+            matrix, influence, self.detectors_
         )
-        independent = influence @ ballots.activity / ballots.weight.sum() / self.temperature_
+        independent = influence @ matrix.activity / matrix.weight.sum() / self.temperature_
         say = min(np.sqrt(independent / _VOTES_FOR_FULL_SAY), 1.0)
         # Pooled probabilities already say how sure they are; shares of the vote do not.
         self.says_ = np.array([say / 2, 1, 0] if self.pools_probabilities_ else [say, say, 0])
@@ -132,17 +132,17 @@ class LabelStack(Rule):
         self.uncorrected_ = np.zeros(n_classes, dtype=bool)
         if np.count_nonzero(self.class_counts_) > 1:
             self.uncorrected_ = _left_out_of_truth(votes, fitted.amounts)
-            fitted = consensus.fit_confusions(ballots, truth, influence, full=full)
-            self._correct(ballots, fitted)
+            fitted = consensus.fit_confusions(matrix, truth, influence, full=full)
+            self._correct(matrix, fitted)
         self.confusion_table_ = fitted.model.table / self.temperature_
         self.confusion_bias_ = fitted.model.bias / self.temperature_
-        self.weights_ = self._sum_up_weights(ballots)
+        self.weights_ = self._sum_up_weights(matrix)
 
-    def _correct(self, ballots: Ballots, fitted: consensus.Fitted) -> None:
+    def _correct(self, matrix: VoteMatrix, fitted: consensus.Fitted) -> None:
         """Fit the correction to opinions that did not see the truth of the item they are about."""
-        rows = np.flatnonzero(ballots.votes.truth_codes >= 0)
-        labelled, influence = Ballots(ballots.votes[rows]), self.influence_
-        scores = consensus.held_out_scores(ballots, fitted, influence, rows)
+        rows = np.flatnonzero(matrix.votes.truth_codes >= 0)
+        labelled, influence = VoteMatrix(matrix.votes[rows]), self.influence_
+        scores = consensus.held_out_scores(matrix, fitted, influence, rows)
         self.record_weights_, record = fit_records(labelled, influence)
         opinions = softmax(scores / self.temperature_), self._closeness(labelled.votes), record
         self.says_, self.bias_, self.table_ = fit_correction(
@@ -151,36 +151,36 @@ class LabelStack(Rule):
             self.says_ * _SHARES_OF_SAY + (0, 0, _RECORD_SAY),
             influence,
             ~self.uncorrected_,
-            full=ballots.n_voters * ballots.n_classes**2 <= _MOST_CORRECTED_CELLS,
+            full=matrix.n_voters * matrix.n_classes**2 <= _MOST_CORRECTED_CELLS,
         )
 
-    def _sum_up_weights(self, ballots: Ballots) -> Array:
+    def _sum_up_weights(self, matrix: VoteMatrix) -> Array:
         """Each voter's share of the log odds that the votes on a typical item add up to."""
-        item, voter, label = ballots.cast
-        shape = ballots.n_voters, ballots.n_classes
+        item, voter, label = matrix.cast
+        shape = matrix.n_voters, matrix.n_classes
         given = np.zeros(shape)
-        np.add.at(given, (voter, label), ballots.weight[item])
+        np.add.at(given, (voter, label), matrix.weight[item])
         lift = self.says_[0] * margins(self.confusion_table_, given) + margins(self.table_, given)
-        unanimous = np.log(1 + ballots.n_classes / DOUBT)
+        unanimous = np.log(1 + matrix.n_classes / DOUBT)
         pools = self.closeness_weights_, self.record_weights_
         for say, weights in zip(self.says_[1:], pools, strict=True):
             shares = weights[voter] / np.bincount(item, weights[voter])[item]
-            total = np.bincount(voter, shares * ballots.weight[item], ballots.n_voters)
-            lift += say * unanimous * total / np.maximum(ballots.activity, 1e-300)
-        return normalise(np.abs(lift) * (ballots.activity > 0))
+            total = np.bincount(voter, shares * matrix.weight[item], matrix.n_voters)
+            lift += say * unanimous * total / np.maximum(matrix.activity, 1e-300)
+        return normalise(np.abs(lift) * (matrix.activity > 0))
 
     def _closeness(self, votes: Votes) -> Array:
         return normalise(votes.pool(self.closeness_weights_) + self.head_start_)
 
     def _support(self, block: Votes) -> Array:
-        ballots = Ballots(block)
-        pooled = block if self.pools_probabilities_ else ballots.votes
-        confusion = softmax(ballots.look_up(self.confusion_table_) + self.confusion_bias_)
+        matrix = VoteMatrix(block)
+        pooled = block if self.pools_probabilities_ else matrix.votes
+        confusion = softmax(matrix.look_up(self.confusion_table_) + self.confusion_bias_)
         scores = self.says_[0] * _logs(confusion) + self.says_[1] * _logs(self._closeness(pooled))
         if self.says_[2]:
             scores += self.says_[2] * _logs(normalise(pooled.pool(self.record_weights_)))
         if self.table_.any():
-            scores += ballots.look_up(self.table_)
+            scores += matrix.look_up(self.table_)
         return softmax(scores + self.bias_)
 
 

@@ -18,11 +18,11 @@ _MOST_JOINT_VOTES = 2048
 _ITEMS_PER_JOINT_VOTE = 16
 
 
-class Ballots:
+class VoteMatrix:
     """The labels in some `Votes`, laid out once for many look-ups.
 
-    >>> ballots = Ballots(Votes.from_labels([["a", "b"], ["b", None]]))
-    >>> ballots.look_up(np.array([3.0, 1.0])).tolist()
+    >>> matrix = VoteMatrix(Votes.from_labels([["a", "b"], ["b", None]]))
+    >>> matrix.look_up(np.array([3.0, 1.0])).tolist()
     [[3.0, 1.0], [0.0, 3.0]]
     """
 

@@ -1,0 +1,19 @@
+"""Results as a data frame, in whichever library the user has. Neither is a dependency."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from votary.errors import InputError, check_choice
+
+
+def make_frame(columns: Mapping[str, Any], library: str) -> Any:
+    check_choice("library", library, ("pandas", "polars"))
+    if find_spec(library) is None:
+        raise InputError(f"to_frame needs {library}. Run: pip install {library}")
+    if library == "polars":  # it infers a type from a list, but not from an array of objects
+        columns = {name: np.asarray(values).tolist() for name, values in columns.items()}
+    return import_module(library).DataFrame(columns)
