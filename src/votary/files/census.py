@@ -1,20 +1,19 @@
 """Who used which spelling how often, and the classes that follow from that."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from votary.errors import InputError, quote, quote_some
+from votary.errors import InputError, quote
 from votary.files.cells import tidy
 from votary.files.labels import Usage, Vocabulary, build_vocabulary, typed
+from votary.files.odd_labels import is_telling, odd_labels, refuse_codings, refuse_strangers
 from votary.files.options import ReadOptions
 from votary.files.scores import both_classes
 from votary.files.store import Stored
 from votary.files.table import Column
 from votary.files.workspace import Workspace
 
-# With fewer votes, a voter may stand alone by chance.
-_TELLING_VOTES = 3
 # DuckDB's time to plan a query grows with the cube of the number of aggregates in it.
 _COLUMNS_AT_ONCE = 24
 
@@ -33,8 +32,9 @@ def find_classes(
             truth.counts.update(counts)
     vocabulary = build_vocabulary(voters, truth, headers, declared, options.missing)
     if not declared:
-        telling = [usage for usage in guessed if _is_telling(usage, vocabulary)]
-        _refuse_strangers(vocabulary, telling + headers, [*voters, *headers, truth])
+        telling = [usage for usage in guessed if is_telling(usage, vocabulary)]
+        refuse_strangers(vocabulary, telling + headers, [*voters, *headers, truth])
+        refuse_codings(vocabulary, voters, *headers, truth)
     if len(vocabulary.classes) < 2 and any(file.layout.has_scores for file in files):
         pair = typed(both_classes(vocabulary.texts, options.positive))
         vocabulary = build_vocabulary(voters, truth, headers, pair, options.missing)
@@ -48,7 +48,7 @@ def find_classes(
     if not len(classes):
         raise InputError(f"{files[0].name} holds no vote at all. Check the file, and --missing.")
     if not declared and not any(file.layout.number_columns for file in files):
-        vocabulary.notes.extend(_odd_labels(vocabulary, voters))
+        vocabulary.notes.extend(odd_labels(vocabulary, voters))
     return vocabulary
 
 
@@ -78,35 +78,3 @@ def _count(workspace: Workspace, file: Stored, columns: Sequence[Column]) -> lis
         batch = (f"histogram({c.sql})" for c in columns[start : start + _COLUMNS_AT_ONCE])
         found += workspace.rows(f"SELECT {', '.join(batch)} FROM {file.table}")[0]
     return [Counter({file.spellings[code]: n for code, n in own.items()}) for own in found]
-
-
-def _odd_labels(vocabulary: Vocabulary, voters: Sequence[Usage]) -> Iterator[str]:
-    """A slip of the pen makes a class of its own, so point out the classes that look like one."""
-    votes = [0] * len(vocabulary.classes)
-    for usage in voters:
-        for spelling in usage.counts.keys() & vocabulary.codes.keys():
-            votes[vocabulary.codes[spelling]] += usage.counts[spelling]
-    most = 1 if sum(votes) >= 15 * len(votes) else 0
-    rare = [text for text, n_votes in zip(vocabulary.texts, votes, strict=True) if n_votes <= most]
-    if rare:
-        yield f"Hardly any vote is for {quote_some(rare)}. Check the spelling, or pass --missing."
-
-
-def _is_telling(usage: Usage, vocabulary: Vocabulary) -> bool:
-    return sum(n for text, n in usage.counts.items() if text in vocabulary.codes) >= _TELLING_VOTES
-
-
-def _refuse_strangers(
-    vocabulary: Vocabulary, suspects: Sequence[Usage], everyone: Sequence[Usage]
-) -> None:
-    """A column that shares no label with any other holds something else, or another coding."""
-    users = Counter(code for usage in everyone for code in vocabulary.used_by(usage))
-    for usage in suspects:
-        codes = vocabulary.used_by(usage)
-        if len(codes) < len(users) and all(users[code] == 1 for code in codes):
-            labels = [vocabulary.texts[code] for code in sorted(codes)]
-            raise InputError(
-                f"{usage.owner} has {quote_some(labels)}, and no other voter has any of them. "
-                "Write its labels as the others do, leave it out by naming the voters with "
-                "--voters, or list every class with --classes."
-            )

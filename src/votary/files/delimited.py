@@ -10,7 +10,7 @@ from typing import TextIO
 
 from votary.errors import InputError, quote
 from votary.files.cells import is_number
-from votary.files.header import Row, find_top, is_footer
+from votary.files.header import Row, find_top, has_stacked_header, is_footer
 from votary.files.table import (
     MAX_LINE_BYTES,
     Table,
@@ -40,6 +40,8 @@ def read_delimited(
         raise no_rows(name)
     starts, rows = zip(*parsed, strict=True)
     check_width(name, max(map(len, rows)))
+    if has_stacked_header(rows):
+        raise InputError(f"{name} has two rows of column names. Join them into one, as in xgb_cat.")
     top = find_top(rows, has_header)
     if top.first == len(rows):
         raise no_rows(name)
@@ -48,7 +50,7 @@ def read_delimited(
 
     skipped = starts[top.first] if top.first else 0
     *above, body = head.split("\n", skipped)
-    header_line = "" if top.header is None or top.width == 1 else f"\n{above[starts[top.header]]}\n"
+    header_line = f"\n{above[starts[top.header or 0]]}\n" if top.may_repeat else ""
     path, n_lines = workspace.new_path(), skipped
     with path.open("w", encoding="utf-8", newline="") as staged:
         staged.write("#\n" * skipped)
@@ -93,7 +95,7 @@ def _find_separator(head: str) -> str:
         counts = Counter(width for width in widths if width > 1)
         share = max(counts.values(), default=0) / max(len(widths), 1)
         if separator == " ":
-            return 0.3 * (share > 0.8 and widths[0] > 1)
+            return 0.3 * ((share > 0.8 or '" "' in text) and widths[0] > 1)
         return share if 2 * counts.total() >= len(widths) or share > 0.3 else 0
 
     best = max(_SEPARATORS, key=evenness)
@@ -106,7 +108,8 @@ def _clean(chunk: str, separator: str) -> str:
         chunk = re.sub(r"(?m)^ +| +$| +(?= )", "", chunk)
     spaces = " " if separator == "\t" else " \t"
     blank = rf'\n(?:[{spaces}\x1a]+|```\w*|"?sep=."?)(?![^\n])'
-    return re.sub(blank, "\n", f"\n{chunk}")[1:]
+    # Files that were concatenated keep their byte order marks.
+    return re.sub(blank, "\n", f"\n{chunk}".replace("\n\ufeff", "\n"))[1:]
 
 
 def _parse(text: str, separator: str) -> Iterator[tuple[int, Row]]:
@@ -140,11 +143,11 @@ def _trim_end(name: str, text: str, separator: str, n_lines: int) -> tuple[str, 
 
 
 def _is_cut_short(cell: str, above: str, separator: str) -> bool:
-    """Whether the last `cell` is new, and only the start of a label that ends several lines."""
+    """Whether the last `cell` is new, and only the start of a label that several cells have."""
     if not cell or is_number(cell):
         return False
     start, mark = re.escape(separator + cell), re.escape(separator)
-    longer = Counter(re.findall(rf"(?m){start}[^\W\d][^{mark}\n]*$", above))
+    longer = Counter(re.findall(rf"(?m){start}[^\W\d][^{mark}\n]*(?={mark}|$)", above))
     is_new = not re.search(rf"(?m){start}({mark}|$)", above)
     return is_new and max(longer.values(), default=0) > 1
 

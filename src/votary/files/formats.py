@@ -2,7 +2,6 @@
 
 import codecs
 import csv
-import glob
 import gzip
 import io
 import shutil
@@ -18,8 +17,9 @@ from votary.files.delimited import read_delimited
 from votary.files.json_lines import is_json, json_rows
 from votary.files.numpy_files import array_columns
 from votary.files.options import PathLike, ReadOptions
-from votary.files.table import Table, reading, sample_table
-from votary.files.workspace import Workspace, literal
+from votary.files.parquet import read_parquet
+from votary.files.table import Table, sample_table
+from votary.files.workspace import Workspace
 
 _GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -32,7 +32,7 @@ def open_table(workspace: Workspace, given: PathLike, options: ReadOptions) -> T
         with path.open("rb") as file:
             start = file.read(8)
         if start.startswith(b"PAR1"):
-            return _read_parquet(workspace, name, path)
+            return read_parquet(workspace, name, path)
         if start.startswith(b"\x93NUMPY") or (start.startswith(_ZIP) and _holds_arrays(path)):
             names, arrays = zip(*array_columns(name, path), strict=True)
             shared = workspace.share({f"c{at}": array for at, array in enumerate(arrays)})
@@ -94,14 +94,6 @@ def _wrong_encoding(name: str, options: ReadOptions) -> InputError:
         f"{name} is not {options.encoding or 'UTF-8'} text. Name its encoding with --encoding "
         "(such as utf-16, cp1252 or gbk), or save it as UTF-8."
     )
-
-
-def _read_parquet(workspace: Workspace, name: str, path: Path) -> Table:
-    file = f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
-    with reading(f"{name} is damaged or cut short"):
-        names = [row[0] for row in workspace.rows(f"DESCRIBE FROM {file}")]
-    columns = ", ".join(f"c{at}" for at in range(len(names)))
-    return sample_table(workspace, name, f"{file} AS file({columns})", names)
 
 
 def _holds_arrays(path: Path) -> bool:

@@ -12,6 +12,8 @@ from votary.files.words import names_a_role, words
 Row: TypeAlias = Sequence[str]
 
 _TITLE_ROWS = 30
+# Mechanical Turk ends its header with these, and gives its rows no cells for them.
+_TO_FILL_IN = ["Approve", "Reject"]
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?( \d+( \w+)?)?|gesamt|summe|\u5408\u8ba1|\u603b\u8ba1")
 _STATISTIC = re.compile(r"sum|count|mean|average|avg|accuracy|overall|all")
 _UNIT = re.compile(
@@ -26,6 +28,7 @@ class Top(NamedTuple):
     units: int | None
     first: int  # the first row of data
     width: int
+    may_repeat: bool = False  # whether a row like the header is the header again, and no item
 
 
 def find_top(rows: Sequence[Row], has_header: bool | None) -> Top:
@@ -40,10 +43,23 @@ def find_top(rows: Sequence[Row], has_header: bool | None) -> Top:
         return Top(None, None, min(next(fitting, 0), start), width)
     header = rows[start]
     named = max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=1)
-    width = min(len(header), max(named, width))
+    if list(header[width:]) != _TO_FILL_IN:
+        width = min(len(header), max(named, width))
+    others = _columns([row for row in rows[start + 1 :] if row != header], width)
+    may_repeat = width > 1 and not all(map(is_number, header)) and _is_header(header, others)
     if len(rows) > start + 2 and _is_units(rows[start + 1], _columns(rows[start + 2 :], width)):
-        return Top(start, start + 1, start + 2, width)
-    return Top(start, None, start + 1, width)
+        return Top(start, start + 1, start + 2, width, may_repeat)
+    return Top(start, None, start + 1, width, may_repeat)
+
+
+def has_stacked_header(rows: Sequence[Row]) -> bool:
+    """Whether `rows` start as pandas writes columns that have two levels of names."""
+    if len(rows) < 3 or len(rows[0]) != len(rows[1]) or rows[0][0].strip():
+        return False
+    upper, lower = ([cell.strip() for cell in row[1:]] for row in rows[:2])
+    if len(set(upper)) == len(upper) or not all(upper + lower) or any(map(is_number, upper)):
+        return False
+    return not rows[1][0].strip() or _filled(rows[2]) == {0}
 
 
 def is_footer(row: Row, above: str) -> bool:

@@ -39,6 +39,8 @@ def find_ids(
             raise InputError(
                 f"In {table.name}, any of {quote_names(named)} could be the id, or several "
                 "together. Name them with --id, with commas between them."
+                + " If there is a row per vote, pass --voter-column too."
+                * (not is_long)
             )
         if named:
             return named

@@ -108,9 +108,13 @@ def _check_joinable(first: Stored, other: Stored) -> None:
 
 def _check_same_length(first: Stored, other: Stored) -> None:
     if first.n_rows != other.n_rows:
+        longer = max(first, other, key=lambda file: file.n_rows)
+        may_be_header = abs(first.n_rows - other.n_rows) == 1 and not longer.layout.table.has_header
         raise InputError(
             f"{first.name} has {first.n_rows:,} rows and {other.name} has {other.n_rows:,}, and "
             "without ids in both they can only be joined by row. Give them a column of ids (--id)."
+            + f" If {longer.name} starts with a header, give its columns names."
+            * may_be_header
         )
 
 

@@ -9,7 +9,9 @@ from votary.errors import InputError
 from votary.files.table import check_width
 
 # Numbers stay as they were typed, so that long ids keep their digits.
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
+_decode = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=lambda word: None if word == "NaN" else word
+).decode
 # A blank line, a comment or a Markdown fence.
 _FILLER = re.compile(r"[ \t]*(?:(?:#|//|```).*)?(?:\n|\Z)")
 
@@ -22,9 +24,16 @@ def is_json(start: str) -> bool:
 def json_rows(name: str, text: TextIO) -> Iterator[list[Any]]:
     """A header with every key in the file, and then a row for each object."""
     keys: dict[str, None] = {}
+    n_records = 0
     for record in _records(name, text):
+        n_records += 1
         keys |= dict.fromkeys(record)
         check_width(name, len(keys))
+    if n_records == 1 and all("." in key for key in keys):
+        raise InputError(
+            f"{name} is a single object that holds whole columns. Write an object per row, as "
+            'pandas does with to_json(orient="records", lines=True).'
+        )
     yield list(keys)
     text.seek(0)
     for record in _records(name, text):

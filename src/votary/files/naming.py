@@ -111,6 +111,11 @@ def _refuse_repeats(layouts: Sequence[Layout], names: Sequence[Sequence[str]]) -
                 raise InputError(
                     f"{layout.table.name} has a column of votes with no name. Name it."
                 )
+            if seen.get(name) == layout.table.name:
+                raise InputError(
+                    f"{layout.table.name} has two voters {quote(name)}. Give each column a name "
+                    "of its own, in a single row of names."
+                )
             if name in seen:
                 raise InputError(
                     f"There are two voters {quote(name)}, in {seen[name]} and {layout.table.name}. "

@@ -79,8 +79,8 @@ def _read(
     if options.truth:
         truth = open_table(workspace, options.truth, replace(options, header=None))
     layouts = lay_out(tables, truth, options, expected, list(map(str, declared)))
-    for layout in layouts[1:]:
-        check_alignment(layouts[0], layout)
+    truth_layouts = [truth_layout(truth, options, layouts[0])] if truth else []
+    check_alignment(layouts + truth_layouts, options)
 
     files = []
     for layout, names in zip(layouts, name_voters(layouts, given_names, expected), strict=True):
@@ -91,8 +91,8 @@ def _read(
     voters = typed_voters(order, fitted_voters, options.allow_missing)
 
     items, rows = join_votes(workspace, files, options)
-    if truth:
-        known = store(workspace, truth_layout(truth, options, layouts[0]), options)
+    for layout in truth_layouts:
+        known = store(workspace, layout, options)
         rows.append(join_truth(workspace, known, items, files))
         files.append(known)
 

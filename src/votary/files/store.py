@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 
 import duckdb
 import numpy as np
 
 from votary.errors import InputError, quote
-from votary.files.cells import DOUBTFUL, FORMULA
+from votary.files.cells import DOUBTFUL, FORMULA, fold, is_number
 from votary.files.labels import MAX_LABEL_LENGTH, label_too_long, too_many_labels
 from votary.files.layout import Layout
 from votary.files.options import ReadOptions
@@ -17,6 +18,8 @@ from votary.files.workspace import Workspace, literal
 from votary.votes.classes import MAX_CLASSES
 
 MAX_VOTERS = 100_000
+
+_TOTALS = ("total", "totals", "subtotal", "sub total", "grand total")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,8 @@ def store(workspace: Workspace, layout: Layout, options: ReadOptions) -> Stored:
     stored = Stored(layout, table, workspace.value(f"SELECT count(*) FROM {table}"), spellings)
     if not stored.n_rows:
         raise no_rows(stored.name)
-    _check_ids(workspace, stored)
+    if stored.keys:
+        _check_ids(workspace, stored)
     if not options.logits:
         _check_scores(workspace, stored)
     return stored
@@ -149,11 +153,31 @@ def _check_scores(workspace: Workspace, stored: Stored) -> None:
 
 
 def _check_ids(workspace: Workspace, stored: Stored) -> None:
-    if not stored.keys:
-        return
-    row = workspace.value(f"SELECT min(rowid) FROM {stored.table} WHERE concat({stored.keys}) = ''")
-    if row is not None:
-        raise InputError(
-            f"{stored.place(row)}: {quote(stored.layout.ids[0].name)} is empty. "
-            "Give the item an id, or delete the row."
-        )
+    """Refuse a row that has no id, and a header or a row of totals that stands among the items."""
+    layout, first = stored.layout, stored.layout.ids[0]
+    names = {column.name.lower() for column in layout.table.columns}
+    suspects = ", ".join(map(literal, {*_TOTALS, *names}))
+    codes = ", ".join(column.sql for column in layout.label_columns)
+    no_id = f"concat({stored.keys}) = ''"
+    found = workspace.rows(
+        f"SELECT rowid, {no_id}, lower(k0), [{codes}] FROM {stored.table} "
+        f"WHERE if(k0 < 'A', {no_id}, lower(k0) IN ({suspects})) LIMIT 1000"
+    )
+    for row, is_empty, key, own in found:
+        labels = [fold(stored.spellings[code]) for code in own]
+        if is_empty:
+            cause = f"{quote(first.name)} is empty. Give the item an id, or delete the row."
+        elif labels and len({key, *labels} & names) > len(labels):
+            cause = "the header again, but changed. Give each part as a file, or make them alike."
+        elif key in _TOTALS and _are_totals(labels, layout):
+            cause = f"{quote(key)} looks like a row of totals. Delete it, or give it another id."
+        else:
+            continue
+        raise InputError(f"{stored.place(row)}: {cause}")
+
+
+def _are_totals(cells: Sequence[str], layout: Layout) -> bool:
+    """Whether `cells` are all empty, or have a number that no item in the sample has."""
+    rows = [key.strip().lower() not in _TOTALS for key in layout.ids[0].sample]
+    labels = {fold(cell) for c in layout.label_columns for cell in compress(c.sample, rows)}
+    return set(cells) == {""} or any(map(is_number, set(cells) - labels))

@@ -37,7 +37,7 @@ def find_votes(table: Table, columns: Sequence[Column], clues: Clues) -> list[Vo
     if len(likely) > 1:
         _refuse_truth(table, likely, TRUTH)
     likely = _named_vote(likely, clues) or likely
-    if len(likely) > 1 and any(len(column.name) > 1 for column in likely):  # x, y, z are voters
+    if len(likely) > 1 and not {"x", "z"} & {c.name.lower() for c in likely}:  # then y is a voter
         _refuse_truth(table, likely, LABEL)
     return _of_one_kind(table, [_single(column, clues) for column in likely])
 
@@ -62,7 +62,7 @@ def _without_asides(columns: Sequence[Column], clues: Clues) -> list[Column]:
             return True
         if not column.labels:  # a voter may be silent, but then it has a name of its own
             shared = clues.is_long or column.name in (clues.names_elsewhere or ())
-            return shared or column.is_called(ASIDE, TRUTH, ROW_NUMBER)
+            return shared or column.is_called(ASIDE, TRUTH, LABEL, ROW_NUMBER)
         if column.has_fractions:
             return False
         overlap, typical = column.overlap(columns, clues.classes), max(column.labels, key=len)
@@ -113,13 +113,13 @@ def _may_be_truth(column: Column) -> bool:
 
 
 def _refuse_truth(table: Table, columns: Sequence[Column], *names: re.Pattern[str]) -> None:
-    for column in columns:
-        if column.is_called(*names) and column.labels:
-            raise InputError(
-                f"{table.name} has a column {quote(column.name)}, which may be the truth, and the "
-                f"truth must not vote. If it is, pass --truth-column {quote(column.name)}. If "
-                "not, name the columns that hold votes with --voters or --label-column."
-            )
+    if found := [column for column in columns if column.is_called(*names) and column.labels]:
+        which = "NAME" if found[1:] else quote(found[0].name)
+        raise InputError(
+            f"{table.name} has a column {' or '.join(quote(c.name) for c in found[:5])}, which "
+            f"may be the truth, and the truth must not vote. If it is, pass --truth-column {which}."
+            " If not, name the columns that hold votes with --voters or --label-column."
+        )
 
 
 def _is_winner(column: Column, vote: VoteColumns) -> bool:

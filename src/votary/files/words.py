@@ -22,7 +22,7 @@ _SCORE = "p|pr|probs?|probas?|probabilit(?:y|ies)|scores?|logits?"
 
 # The names of an id, from the surest to the least sure.
 IDS = (
-    re.compile(r"id|ids|items?|task"),
+    re.compile(r"id|ids|items?|task|hit id"),
     re.compile(rf"({_ITEM}) ?(id|no|number|key|name)|uu?id|guid|qid|key|\u7f16\u53f7"),
     re.compile(r".* id|id .*"),
     re.compile(rf"{_ITEM}|index|idx|name|path|url"),
@@ -31,7 +31,8 @@ ROW_NUMBER = re.compile(r"|unnamed \d+|index level \d+")
 VOTER = re.compile(rf"({_VOTER})( ?(id|name))?")
 TRUTH = re.compile(
     r"(target|truth|gold|golden|true|actual|expected|correct|reference|ground ?truth|gt)"
-    r"( (label|class|answer|value|y))?|(y|label) (true|test|val|train|oof|gold)|targets"
+    r"( (label|class|category|answer|output|result|response|verdict|standard|value|y))?"
+    r"|(y|label) (true|test|val|train|oof|gold)|targets"
 )
 PREDICTION = re.compile(r"(y )?(pred|preds|predicted|predictions?|vote|hat)( (label|class))?")
 # These name the truth beside a prediction, and the vote where there is no other.
