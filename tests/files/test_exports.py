@@ -164,6 +164,13 @@ def test_a_small_table_as_r_writes_it_with_spaces(read, cast):
     assert rows(cast, votes) == [["cat", "cat"], ["dog", "cat"], ["dog", "dog"]]
 
 
+def test_probabilities_in_the_unnamed_columns_of_r(read):
+    files = {f"{voter}.csv": '"","V1","V2"\n"1",0.2,0.8\n"2",0.7,0.3\n' for voter in "ab"}
+    votes = read(files, classes="dog,cat")
+    assert votes.classes.tolist() == ["cat", "dog"]
+    assert votes.probabilities()[:, 0].tolist() == [[0.8, 0.2], [0.3, 0.7]]
+
+
 def test_a_small_file_that_is_cut_short(read):
     with pytest.raises(InputError, match="cut short"):
         read("id,ann,bob\n1,dog,cat\n2,dog,cat\n3,cat,do")

@@ -23,6 +23,8 @@ def with_named_classes(table: Table, vote: VoteColumns, classes: Sequence[str]) 
     numbers = [str(number) for number in range(len(vote.classes))]
     could_be_names = not table.from_arrays and set(numbers) <= set(map(fold, classes))
     numbered = list(vote.classes) == numbers and not could_be_names
+    as_in_r = [f"V{number + 1}" for number in range(len(numbers))]
+    numbered |= list(vote.classes) == as_in_r and bool(classes) and "V1" not in classes
     if vote.kind != "classes" or (table.has_header and not numbered):
         return vote
     if classes and len(classes) != len(numbers):
