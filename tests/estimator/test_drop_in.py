@@ -16,6 +16,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -70,6 +71,13 @@ def test_random_ensembles_predict_as_scikit_learn_does(seed):
     np.testing.assert_array_equal(ours.predict(X)[clear], theirs.predict(X)[clear], strict=True)
     np.testing.assert_array_equal(ours.transform(X), theirs.transform(X), strict=True)
     assert ours.get_feature_names_out().tolist() == theirs.get_feature_names_out().tolist()
+
+
+@pytest.mark.parametrize("wrap", [lambda voter: voter, make_pipeline])
+def test_class_weights_inside_one_vs_rest_keep_their_meaning(wrap):
+    voter = wrap(OneVsRestClassifier(LogisticRegression(class_weight={1: 10})))
+    ours, theirs = (model.fit(X, y + 1) for model in both([("ovr", voter)], voting="soft"))
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X))
 
 
 def test_attributes_match():

@@ -5,10 +5,11 @@ import pytest
 import sklearn
 from joblib import cpu_count
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_blobs, make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     GroupKFold,
+    KFold,
     TimeSeriesSplit,
     cross_val_predict,
     cross_validate,
@@ -17,7 +18,17 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from votary import Certified, InputError, Local, Majority, Plurality, VotingClassifier, Weighted
+from votary import (
+    Certified,
+    DawidSkene,
+    InputError,
+    Local,
+    Majority,
+    Plurality,
+    Soft,
+    VotingClassifier,
+    Weighted,
+)
 
 X, y = make_classification(600, 6, flip_y=0.2, random_state=0)
 ROWS = np.arange(len(y))[:, None]
@@ -92,6 +103,28 @@ def test_three_rows_and_a_fold_of_one_class_still_fit():
     voters = [("lr", LogisticRegression(C=100)), ("tree", DecisionTreeClassifier())]
     model = VotingClassifier(voters, voting=Weighted()).fit([[0], [1], [2]], [-1, 1, 1])
     assert model.predict([[0], [2]]).tolist() == [-1, 1]
+
+
+@pytest.mark.parametrize("voting", ["auto", DawidSkene(), Soft(calibration="sigmoid")], ids=repr)
+@pytest.mark.parametrize(("per_class", "cv"), [(1, 5), (3, 5), (20, KFold(3))])
+def test_a_fold_that_lacks_a_class_does_not_turn_the_rule_against_the_voters(voting, per_class, cv):
+    blobs, labels = make_blobs(600, centers=np.eye(6) * 12, shuffle=False, random_state=0)
+    rows = np.flatnonzero(np.arange(600) % 100 < per_class)
+    voters = [("lr", LogisticRegression()), ("knn", KNeighborsClassifier(1))]
+    model = VotingClassifier(voters, voting=voting, cv=cv).fit(blobs[rows], labels[rows])
+    assert model.score(blobs, labels) > 0.95
+
+
+@pytest.mark.parametrize("voting", [Weighted(), Weighted("exponential"), Soft("least_squares")])
+def test_voters_count_equally_where_no_fold_can_judge_them(voting):
+    voters = [("lr", LogisticRegression()), ("tree", DecisionTreeClassifier())]
+    model = VotingClassifier(voters, voting=voting).fit([[0], [1], [2]], [1, 2, 3])
+    np.testing.assert_allclose(model.rule_.weights_, 0.5)
+
+
+def test_a_splitter_that_lacks_its_groups_is_refused():
+    with pytest.raises(InputError, match="groups="):
+        spied(voting=Weighted(), cv=GroupKFold(3)).fit(ROWS, y)
 
 
 def test_sample_weights_count_as_repeats_for_the_rule_too():

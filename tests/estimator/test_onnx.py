@@ -120,6 +120,13 @@ def test_a_frozen_voter_that_knows_fewer_classes(voting):
     assert_exports(VotingClassifier([("old", old), *VOTERS], voting=voting).fit(X, WORDS))
 
 
+def test_a_frame_of_numbers_is_one_input():
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    model = VotingClassifier(VOTERS).fit(frame, y)
+    session = onnxruntime.InferenceSession(model.to_onnx(frame).SerializeToString())
+    assert session.run(None, {"X": X})[0].tolist() == model.predict(frame).tolist()
+
+
 def test_a_frame_with_text():
     frame = pd.DataFrame(
         {"size": X[:, 0], "kind": np.where(X[:, 1] > 0, "up", "down").astype(object)}

@@ -164,6 +164,7 @@ def test_rejection_is_never_hidden():
     assert model.decide(TINY).accepted.tolist() == [True, False, True]
     assert model.set_params(reject_label=-1).predict(TINY).tolist() == [1, -1, 2]
     assert model.set_params(reject_label="unsure").predict(TINY).tolist() == [1, "unsure", 2]
+    assert model.score(TINY, [1, 2, 2]) == pytest.approx(2 / 3)
     cannot_reject = panel_of([0, 1, 1], [0, 1, 0], [1, 1, 0], voting=Majority())
     assert cannot_reject.predict(TINY).tolist() == [0, 1, 0]
 

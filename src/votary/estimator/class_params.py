@@ -3,8 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
+
 from votary.arrays import Array
 from votary.errors import InputError, quote, quote_some
+
+_BINARISING = OneVsRestClassifier, OneVsOneClassifier, OutputCodeClassifier
 
 
 class ClassTranslator:
@@ -21,7 +25,14 @@ class ClassTranslator:
     def apply(self, estimator: Any) -> None:
         """Change the parameters of `estimator`, which must be a clone."""
         params = estimator.get_params(deep=True)
-        translated = {key: self._translate(key, value) for key, value in params.items()}
+        # These train their parts on yes and no, so the keys inside them are not the user's classes.
+        parts = {"": estimator} | {f"{key}__": value for key, value in params.items()}
+        binarised = tuple(key for key, part in parts.items() if isinstance(part, _BINARISING))
+        translated = {
+            key: self._translate(key, value)
+            for key, value in params.items()
+            if not key.startswith(binarised)
+        }
         if changed := {key: new for key, new in translated.items() if new is not params[key]}:
             estimator.set_params(**changed)
 

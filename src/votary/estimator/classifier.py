@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Bunch
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from votary.arrays import Array
 from votary.errors import InputError, check_choice, needs_extra, quote
@@ -170,6 +170,13 @@ class VotingClassifier(ClassifierMixin, TransformerMixin, NamedEstimators):  # t
             raise InputError("No voter voted on some rows. Set reject_label, or call decide.")
         return self._labels().take(np.where(outcome.accepted, outcome.winner, -1))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that `predict` gets right. A rejected row counts as wrong."""
+        if self.reject_label is None:
+            return float(super().score(X, y, sample_weight))
+        # scikit-learn's metrics refuse a mix of numbers and text.
+        return float(np.average(self.predict(X) == column_or_1d(y), weights=sample_weight))
+
     @available_if(_has_support)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """Rows x classes: the rule's support."""
@@ -269,6 +276,11 @@ class VotingClassifier(ClassifierMixin, TransformerMixin, NamedEstimators):  # t
         if not self._with_features:
             return votes
         features = numeric_features(X)
+        if features is None and self._rule.learns:
+            raise InputError(
+                f"{self._rule!r} finds neighbours in X, which held only finite numbers in fit. "
+                "Pass a dense X with no NaN here too."
+            )
         return votes if features is None else votes.with_features(features)
 
     def _labels(self) -> Array:

@@ -56,11 +56,11 @@ class Learning:
         features = numeric_features(self.training.X) if rule.reads_features else None
         if rule.learns and len(frozen) == len(estimators):
             panel = self._fit_voters(rule, None, [])[0]
-            rule = rule.clone().fit(self._fresh_votes(panel, rule, self._every_row, features))
+            rule = rule.clone().fit(self._final_votes(panel, rule, self._every_row, features))
         elif isinstance(rule, Certified):
             learning, calibration = self._hold_out(rule)
             panel, inner = self._fit_on(rule.rule, learning, features)
-            votes = self._fresh_votes(panel, rule, calibration, features)
+            votes = self._final_votes(panel, rule, calibration, features)
             rule = rule.clone().certify(inner, votes)
         else:
             panel, rule = self._fit_on(rule, None, features)
@@ -77,8 +77,24 @@ class Learning:
         data = self.training.X, self.training.truth, self.groups
         splits = make_splits(self.cv, *data, self.random_state, within=rows)
         panel, (first, *rest) = self._fit_voters(rule, rows, splits)
-        tested = np.concatenate([test for _, test in splits])
-        return panel, rule.clone().fit(self._complete(first.followed_by(rest), tested, features))
+        truth, tested = self.training.truth, np.concatenate([test for _, test in splits])
+        votes = self._complete(first.followed_by(rest), tested, features)
+        # On a class that its fold lacked, every voter is wrong. The finished voters know it, so
+        # such a row would teach the rule to contradict them.
+        fair = np.concatenate([np.isin(truth[test], truth[train]) for train, test in splits])
+        if fair.any():
+            return panel, rule.clone().fit(votes[fair])
+        return panel, self._fit_without_evidence(rule, panel, np.unique(tested), features)
+
+    def _fit_without_evidence(
+        self, rule: Rule, panel: Panel, rows: Array, features: Array | None
+    ) -> Rule:
+        """No held-out vote says who is better, so the rule gets truth or votes, but not both."""
+        votes = self._final_votes(panel, rule, rows, features)
+        if not rule.needs_truth:
+            return rule.clone().fit(votes, [None] * len(votes))
+        silence = Votes.from_codes(np.full(votes.present().shape, -1), panel.names, panel.classes)
+        return rule.clone().fit(silence, votes.truth)
 
     def _fit_voters(self, rule: Rule, rows: Array | None, splits: Any) -> tuple[Panel, list[Votes]]:
         estimators = dict(self.training.estimators)
@@ -86,18 +102,13 @@ class Learning:
         probabilities = asks_probabilities(rule, estimators)
         return self.training.fit(rows, splits, probabilities=probabilities, timed=can_exit_early)
 
-    def _fresh_votes(self, panel: Panel, rule: Rule, rows: Array, features: Array | None) -> Votes:
-        """The finished panel's votes on rows that it was not trained on."""
-        probabilities = asks_probabilities(rule, dict(self.training.estimators))
-        X = (
-            self.training.X
-            if len(rows) == len(self.training.truth)
-            else take_rows(self.training.X, rows)
-        )
-        votes = panel.votes(X, probabilities=probabilities, n_jobs=self.training.n_jobs)
-        return self._complete(
-            votes.with_truth(panel.classes[self.training.truth[rows]]), rows, features
-        )
+    def _final_votes(self, panel: Panel, rule: Rule, rows: Array, features: Array | None) -> Votes:
+        """The finished panel's votes on these rows, with their truth."""
+        training = self.training
+        X = training.X if len(rows) == len(training.truth) else take_rows(training.X, rows)
+        probabilities = asks_probabilities(rule, dict(training.estimators))
+        votes = panel.votes(X, probabilities=probabilities, n_jobs=training.n_jobs)
+        return self._complete(votes.with_truth(panel.classes[training.truth[rows]]), rows, features)
 
     def _complete(self, votes: Votes, rows: Array, features: Array | None) -> Votes:
         if self.sample_weight is not None:

@@ -29,29 +29,31 @@ def make_splits(
     A number gives stratified folds that keep groups whole, shuffled if there is a `random_state`.
     """
     rows = np.arange(len(truth)) if within is None else within
+    groups = None if groups is None else np.asarray(groups)[rows]
     if cv is None or isinstance(cv, int | np.integer):
-        cv = _folds(
-            DEFAULT_FOLDS if cv is None else cv,
-            truth[rows],
-            take_groups(groups, rows),
-            random_state,
-        )
+        cv = _folds(DEFAULT_FOLDS if cv is None else cv, truth[rows], groups, random_state)
     if isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
         raise InputError(f"cv must be a number of folds, a splitter or splits, not {quote(cv)}.")
     if hasattr(cv, "split"):
-        with warnings.catch_warnings():
-            # A fold may lack a rare class: the votes are aligned by class afterwards.
-            warnings.filterwarnings("ignore", "The least populated class")
-            parts = cv.split(take_rows(X, within), truth[rows], take_groups(groups, rows))
-            splits = [(rows[train], rows[test]) for train, test in parts]
+        parts = _ask(cv, take_rows(X, within), truth[rows], groups)
+        splits = [(rows[train], rows[test]) for train, test in parts]
     else:
         every = np.arange(len(truth))
         splits = [(_among(every[train], rows), _among(every[test], rows)) for train, test in cv]
     return _checked(splits)
 
 
-def take_groups(groups: Any, rows: Array) -> Array | None:
-    return None if groups is None else np.asarray(groups)[rows]
+def _ask(splitter: Any, X: Any, truth: Array, groups: Array | None) -> list[Split]:
+    with warnings.catch_warnings():
+        # A fold may lack a rare class: the votes are aligned by class afterwards.
+        warnings.filterwarnings("ignore", "The least populated class")
+        try:
+            return list(splitter.split(X, truth, groups))
+        except ValueError as error:
+            raise InputError(
+                f"{quote(splitter)} cannot split these rows: {error} "
+                "Change cv or, if it needs groups, pass groups= to fit."
+            ) from error
 
 
 def _folds(wanted: Any, truth: Array, groups: Array | None, random_state: Any) -> Any:
@@ -63,8 +65,9 @@ def _folds(wanted: Any, truth: Array, groups: Array | None, random_state: Any) -
             "The rule learns from held-out votes, which takes more than 1 sample or group. "
             "Give more rows, or use a rule with nothing to learn."
         )
-    n_splits = min(wanted, units)
-    stratified = np.bincount(truth).max() >= n_splits
+    largest_class = np.bincount(truth).max()
+    stratified = largest_class > 1
+    n_splits = min(wanted, units, largest_class if stratified else units)
     if groups is None:
         splitter = StratifiedKFold if stratified else KFold
     else:

@@ -9,7 +9,7 @@ from votary.arrays import Array
 from votary.errors import InputError, quote
 from votary.estimator.export.graph import Graph, Tensor
 from votary.estimator.export.rules import GraphVotes, decide
-from votary.estimator.export.voters import export_voter, make_model
+from votary.estimator.export.voters import export_voter, make_model, picks_columns
 from votary.estimator.panel import Panel
 from votary.estimator.rows import count_rows
 from votary.rules import Rule
@@ -25,9 +25,10 @@ def export(panel: Panel, rule: Rule, X: Any, labels: Array, *, probabilities: bo
             "differ in that. Make both text or both numbers."
         )
     graph, n_classes = Graph(), len(panel.classes)
+    by_column = any(map(picks_columns, panel.voters))
     parts = [
         compose.add_prefix(
-            export_voter(voter, X, probabilities=probabilities),
+            export_voter(voter, X, by_column=by_column, probabilities=probabilities),
             f"voter{number}_",
             rename_inputs=False,
         )

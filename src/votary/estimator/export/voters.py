@@ -6,12 +6,14 @@ import numpy as np
 import onnxruntime
 from onnx import helper
 from skl2onnx import to_onnx
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from votary.errors import InputError, quote
 from votary.estimator.export.graph import Graph, Tensor
 from votary.estimator.rows import count_rows, take_rows
 from votary.estimator.voter import Voter, gives_scores, unfrozen
+from votary.votes.tables import is_frame
 
 # 19 is the first with equality of strings.
 OPSETS = {"": 19, "ai.onnx.ml": 3}
@@ -22,11 +24,18 @@ _MOST_ROWS_OFF = 0.02
 _OFF = 1e-3
 
 
-def export_voter(voter: Voter, X: Any, *, probabilities: bool) -> Any:
+def picks_columns(voter: Voter) -> bool:
+    """Whether the voter takes a frame apart by column, and so needs an input for each."""
+    parts = unfrozen(voter.estimator).get_params(deep=True).values()
+    return any(isinstance(part, ColumnTransformer) for part in parts)
+
+
+def export_voter(voter: Voter, X: Any, *, by_column: bool, probabilities: bool) -> Any:
     """A model from X to one output, rows x 1 x classes: probabilities, or 1 for the label."""
     X = take_rows(X, np.arange(min(count_rows(X) or 0, _CHECKED_ROWS)))
     scored = probabilities and gives_scores(voter.estimator)
     expected = voter.probabilities(X) if scored else np.eye(voter.n_classes)[voter.labels(X)]
+    X = X if by_column or not is_frame(X) else X.to_numpy()
     try:
         model = _convert(voter, X, scored)
         exported = _run(model, X)[:, 0]
@@ -92,7 +101,7 @@ def _run(model: Any, X: Any) -> Any:
         model.SerializeToString(), options, providers=["CPUExecutionProvider"]
     )
     names = [one.name for one in session.get_inputs()]
-    if hasattr(X, "columns"):
+    if is_frame(X):
         columns = (X[column].to_numpy()[:, None] for column in X.columns)
         return session.run(None, dict(zip(names, columns, strict=True)))[0]
     return session.run(None, {names[0]: np.asarray(X)})[0]
