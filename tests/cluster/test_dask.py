@@ -95,7 +95,15 @@ def test_truth_is_not_joined_on_an_index_that_restarts_in_each_partition(labels)
         Weighted().fit(restarting, {0: "ant", 1: "bee"})
 
 
-def test_a_killed_worker_changes_nothing(labels, truth, tmp_path):
+def test_truth_with_a_shifted_index_is_refused_as_in_memory(labels, truth):
+    shifted = truth.set_axis(range(1, 401))
+    with pytest.raises(InputError, match="not among the items"):
+        Weighted().fit(spread(labels.reset_index(drop=True)), shifted)
+
+
+@pytest.mark.usefixtures("own_client")
+@pytest.mark.parametrize("during", ["fit", "decide"])
+def test_a_killed_worker_changes_nothing(labels, truth, during, tmp_path):
     def kill_this_worker_once(part):
         with contextlib.suppress(FileExistsError):
             (tmp_path / "killed").touch(exist_ok=False)
@@ -106,12 +114,10 @@ def test_a_killed_worker_changes_nothing(labels, truth, tmp_path):
     expected = Weighted().fit(votes, truth).decide(votes)
     source = DaskVotes(frame).with_truth(truth)
     assert len(source) == 400  # the workers now hold the parts, and one is about to lose its own
-    list(source.map(kill_this_worker_once))
-    rule = Weighted().fit(source)
-    (tmp_path / "killed").unlink()
-    assert_same(
-        rule.decide(frame).map_partitions(kill_this_worker_once, meta=rule.decide(frame)), expected
-    )
+    if during == "fit":
+        list(source.map(kill_this_worker_once))
+    decided = Weighted().fit(source).decide(frame)
+    assert_same(decided.map_partitions(kill_this_worker_once, meta=decided), expected)
     assert (tmp_path / "killed").exists()
 
 

@@ -29,8 +29,7 @@ def votary(*arguments, status=0):
     return run
 
 
-@pytest.mark.parametrize("rule", ["weighted", "auto"])
-def test_combine_and_apply_with_a_worker_killed_midway(client, rule, tmp_path):
+def test_combine_and_apply_with_a_worker_killed_midway(own_client, tmp_path):
     class KillOnThirdTask(WorkerPlugin):
         started = 0
 
@@ -41,15 +40,21 @@ def test_combine_and_apply_with_a_worker_killed_midway(client, rule, tmp_path):
                     (tmp_path / "killed").touch(exist_ok=False)
                     os.kill(os.getpid(), signal.SIGKILL)
 
-    combine = "combine", VOTES, "--truth", TRUTH, "--rule", rule
+    combine = "combine", VOTES, "--truth", TRUTH, "--rule", "weighted"
     expected = votary(*combine).stdout
     assert expected.count("\n") == 2001
-    on_cluster = "--scheduler", client.scheduler.address
-    client.wait_for_workers(2)
-    client.register_plugin(KillOnThirdTask(), name="killer")
+    on_cluster = "--scheduler", own_client.scheduler.address
+    own_client.register_plugin(KillOnThirdTask(), name="killer")
     assert votary(*combine, *on_cluster, "--save", tmp_path / "rule.json").stdout == expected
     assert (tmp_path / "killed").exists()
     assert votary("apply", tmp_path / "rule.json", VOTES, *on_cluster).stdout == expected
+
+
+def test_the_default_rule_on_a_cluster(client):
+    combine = "combine", VOTES, "--truth", TRUTH
+    assert (
+        votary(*combine, "--scheduler", client.scheduler.address).stdout == votary(*combine).stdout
+    )
 
 
 def test_evaluate_trains_on_the_workers(client, tmp_path):
@@ -64,7 +69,6 @@ def test_evaluate_trains_on_the_workers(client, tmp_path):
     )
 
 
-@pytest.mark.filterwarnings("ignore:Port 8787")
 def test_a_scheduler_with_no_workers_is_refused():
     with LocalCluster(
         n_workers=0, processes=True, host="127.0.0.1", dashboard_address=None

@@ -54,6 +54,7 @@ def test_every_form_gives_the_same_votes(make):
 def test_numbers_of_any_type_and_range_come_back(dtype, span, seed):
     table = np.random.default_rng(seed).integers(*span, size=(6, 3), endpoint=True).astype(dtype)
     table = table // 2 if dtype is np.uint64 else table
+    table = table.clip(-1e15, 1e15) if dtype is np.float32 else table
     votes = Votes.from_labels(table)
     assert votes.classes[votes.codes()].tolist() == table.tolist()
     assert votes.classes.tolist() == sorted(set(table.ravel().tolist()))
@@ -65,6 +66,11 @@ def test_one_and_one_point_zero_are_one_class():
     )
     assert votes.tally().tolist() == [[2, 0], [0, 2]]
     assert votes.classes.dtype == np.int64
+
+
+@pytest.mark.parametrize(("row", "missing"), [(["a", "-1", "-1"], -1), ([1, -1, -1], "-1")])
+def test_missing_means_the_same_as_text_or_as_a_number(row, missing):
+    assert Votes.from_labels([row], missing=missing).classes.tolist() == row[:1]
 
 
 def test_series_and_dicts_are_joined_by_item():
@@ -145,6 +151,8 @@ def test_votes_do_not_change():
         ({"a": [1, 2], "b": [1]}, {}, "'b' has 1 rows"),
         ({"a": "xy"}, {}, "list or an array"),
         ({}, {}, "no voters"),
+        ([np.zeros(150), np.ones(150)], {}, "2 items and 150 voters.*dict"),
+        (pl.DataFrame({"a": [2**53 + 1, None]}), {}, "exact number"),
         (pd.DataFrame({"task": [0], "worker": [1], "label": [1]}), {}, "from_long"),
         ([[None, None]], {}, "No vote"),
         ([["a", "b"]], {"classes": ["a"]}, "'b'.*classes="),

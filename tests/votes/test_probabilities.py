@@ -78,6 +78,11 @@ def test_one_voters_excess_does_not_hide_anothers_shortfall():
         Votes.from_probabilities([[[1, 0.5], [0.5, 0]]])
 
 
+def test_a_list_with_an_array_per_voter_is_not_taken_for_items():
+    with pytest.raises(InputError, match="dict"):
+        Votes.from_probabilities([np.tile(GOOD, (50, 1))] * 3)
+
+
 def test_columns_named_in_two_ways_are_refused():
     frames = {
         "x": pd.DataFrame(GOOD, columns=["a", "b"]),

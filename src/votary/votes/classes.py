@@ -24,8 +24,12 @@ def sorted_classes(labels: Iterable[Any]) -> Array:
     text = {value for value in values if isinstance(value, str)}
     numbers = [value for value in values if not isinstance(value, str)]
     for value in numbers:
-        if not isinstance(value, int | float) or abs(value) >= 2**63:
-            raise InputError(f"The label {quote(value)} is neither text nor a usable number.")
+        # A float past 2**53 may have lost digits, as an integer column with gaps does.
+        limit = 2**53 if isinstance(value, float) else 2**63
+        if not isinstance(value, int | float) or abs(value) >= limit:
+            raise InputError(
+                f"The label {quote(value)} is neither text nor an exact number. Convert it to text."
+            )
     if text and numbers:
         twin = next((number for number in numbers if str(number) in text), None)
         number, word = (numbers[0], min(text)) if twin is None else (twin, str(twin))
@@ -47,11 +51,12 @@ def encode(
     """The codes of each array of labels, and the classes that they share."""
     factors = [factorize(column) for column in columns]
     absent = set(missing) if isinstance(missing, list | tuple | set) else {missing}
+    as_text = {str(token) for token in absent if token is not None}  # -1 and "-1" alike
     labels = [
         label
         for _, distinct in factors
         for label in distinct.tolist()
-        if not (is_blank(label) or label in absent)
+        if not (is_blank(label) or label in absent or str(label) in as_text)
     ]
     found = sorted_classes(labels)
     known = _check_found(found) if classes is None else _check_declared(classes, found, absent)

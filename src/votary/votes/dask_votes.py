@@ -17,7 +17,7 @@ from votary.votes.labels import split_voters
 from votary.votes.names import as_names, as_vector, locate
 from votary.votes.source import VoteSource
 from votary.votes.tables import index_of, is_dask, is_frame, pick_voters, values_of
-from votary.votes.truth import classes_with_truth, true_classes
+from votary.votes.truth import check_truth_ids, classes_with_truth, true_classes
 from votary.votes.votes import Votes
 
 T = TypeVar("T")
@@ -104,11 +104,12 @@ class DaskVotes(VoteSource):
         find = partial(dask.delayed(_positions_among), dask.delayed(ids))
         shares = dask.compute(*map(find, self.frame.to_delayed()))
         uses = np.bincount(np.concatenate(shares), minlength=len(ids))
-        if uses.max(initial=0) > 1 or 2 * uses.sum() <= len(ids):
+        if uses.max(initial=0) > 1:
             raise InputError(
-                "The truth is joined by the DataFrame's index, but that repeats or lacks its ids "
-                f"({quote_some(ids[uses != 1], 3)}). Call set_index on the column of ids."
+                "The truth is joined by the DataFrame's index, which repeats "
+                f"{quote_some(ids[uses > 1], 3)}. Call set_index on the column of ids."
             )
+        check_truth_ids(y, ids, np.flatnonzero(uses), len(self.frame), has_ids=True)
         return [dict(zip(ids[share].tolist(), labels[share], strict=True)) for share in shares]
 
 

@@ -18,6 +18,7 @@ from votary.votes.tables import (
     join_items,
     name_axis,
     pick_voters,
+    refuse_list_of_voters,
     values_of,
 )
 
@@ -28,6 +29,7 @@ def parse_table(table: Any, classes: Any, voters: Any, items: Any, missing: Any)
         encoded, known = encode(columns, classes, missing)
         codes = np.stack(encoded, axis=1)
     else:
+        refuse_list_of_voters(table, voters)
         labels = _as_table(table)
         names = name_axis(voters, labels.shape[1], "voter")
         ids = None if items is None else name_axis(items, len(labels), "item")

@@ -20,6 +20,7 @@ from votary.votes.tables import (
     join_items,
     name_axis,
     pick_voters,
+    refuse_list_of_voters,
     values_of,
 )
 
@@ -32,6 +33,7 @@ def parse_probabilities(table: Any, classes: Any, voters: Any, items: Any, logit
     if isinstance(table, Mapping):
         values, ids, names, known = _stack(pick_voters(table, voters), classes, items, logits)
     else:
+        refuse_list_of_voters(table, voters)
         values = as_numbers(table, "Probabilities")
         if values.ndim != 3:
             raise InputError(

@@ -44,8 +44,26 @@ def frame_columns(frame: Any, kind: str) -> dict[Any, Array]:
     import narwhals as nw
 
     names = as_names(list(getattr(frame, "column_names", frame.columns)), kind).tolist()
-    columns = nw.from_native(frame, eager_only=True).iter_columns()
+    try:
+        columns = nw.from_native(frame, eager_only=True).iter_columns()
+    except TypeError:
+        raise InputError(
+            f"Cannot read a {type(frame).__name__}. Collect it into a pandas or polars frame."
+        ) from None
     return {name: column.to_numpy() for name, column in zip(names, columns, strict=True)}
+
+
+def refuse_list_of_voters(table: Any, voters: Any) -> None:
+    """`[model.predict(X) for model in models]` has the voters first, where the items belong."""
+    if not (isinstance(table, list | tuple) and table and getattr(table[0], "shape", ())):
+        return
+    width = len(table[0])
+    if width > max(len(table), 20) and (voters is None or len(voters) != width):
+        raise InputError(
+            f"A list is read as a row per item, which makes {len(table):,} items and {width:,} "
+            "voters. If it has an array per voter, pass a dict of name -> array. If it is "
+            "right as it is, pass np.stack of it."
+        )
 
 
 def name_axis(given: Any, length: int, kind: str) -> Array:

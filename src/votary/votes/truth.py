@@ -49,20 +49,24 @@ def truth_in_item_order(y: Any, items: Array, *, has_ids: bool) -> Array:
     if same_names(ids, items):
         return labels
     rows = locate(items, ids)
-    matched = int((rows >= 0).sum())
-    # Truth may cover some of the items or, if they have ids, more than them. A Series that does
-    # neither has the index of another table.
-    covers = matched == len(items) or (isinstance(y, Mapping) and 2 * matched > len(ids))
-    if matched < len(ids) and not (has_ids and covers):
-        strangers = np.delete(ids, rows[rows >= 0])
-        raise InputError(
-            f"The truth is joined by its index, and {len(strangers):,} of its {len(ids):,} ids "
-            f"({quote_some(strangers, 3)}) are not among the items ({quote_some(items, 3)}). "
-            "Give the votes the same ids, drop those rows or, if the truth is already in item "
-            "order, pass it as an array."
-        )
+    check_truth_ids(y, ids, rows[rows >= 0], len(items), has_ids=has_ids)
     in_order: Array = np.append(labels.astype(object), [None])[rows]
     return in_order
+
+
+def check_truth_ids(y: Any, ids: Array, matched: Array, n_items: int, *, has_ids: bool) -> None:
+    """Refuse a truth whose `ids`, of which the items use those at `matched`, are another table's.
+
+    It may cover some of the items or, if they have ids, more than all of them.
+    """
+    covers = len(matched) == n_items or (isinstance(y, Mapping) and 2 * len(matched) > len(ids))
+    if len(matched) < len(ids) and not (has_ids and covers):
+        strangers = np.delete(ids, matched)
+        raise InputError(
+            f"The truth is joined by its index, and {len(strangers):,} of its {len(ids):,} ids "
+            f"({quote_some(strangers, 3)}) are not among the items. Give the votes the same ids, "
+            "drop those rows or, if the truth is already in item order, pass it as an array."
+        )
 
 
 def in_item_order(values: Any, items: Array, what: str, *, has_ids: bool) -> Any:
