@@ -257,3 +257,21 @@ def test_the_gradient_of_the_correction_is_that_of_its_loss(most_cells, monkeypa
     table, truth = simulate([0.8, 0.7, 0.6], n_items=100)
     fit(table[:, [0, 1, 2, 2]], truth, known=60)
     np.testing.assert_allclose(*slopes, atol=1e-4)
+
+
+@pytest.mark.parametrize(("n_labelled", "allowance"), [(0, 0.01), (50, 0.03)])
+def test_many_weak_probabilities_lose_little_to_their_plain_mean(n_labelled, allowance):
+    random = np.random.default_rng(2)
+    truth = random.integers(10, size=1500)
+    scores = 0.8 * np.eye(10)[truth][:, None] + random.normal(size=(1500, 20, 10))
+    votes = Votes.from_probabilities(scores, logits=True)
+    auto = Auto().fit(votes, dict(enumerate(truth[:n_labelled])))
+    ours, plain = ((rule.decide(votes).winners == truth).mean() for rule in (auto, Soft()))
+    assert ours > plain - allowance
+
+
+@pytest.mark.parametrize("learner", [Auto(), DawidSkene()])
+def test_free_form_answers_are_refused_at_once(learner):
+    answers = np.arange(5000)
+    with pytest.raises(InputError, match="plurality"):
+        learner.fit(Votes.from_labels({"ann": answers, "bob": answers}))

@@ -157,3 +157,11 @@ def test_senseless_parameters_are_refused(rule, cause):
 def test_it_refuses_without_truth():
     with pytest.raises(InputError, match="random sample"):
         Certified(Plurality()).fit(unanimous(10)[0])
+
+
+def test_a_full_panel_that_loses_a_voter_certifies_nothing():
+    votes = Votes.from_labels([["a", "a", "a"]] * 300)
+    rule = Certified(Plurality(), max_error=0.05).fit(votes, ["a"] * 300)
+    assert rule.decide(votes).accepted.all()
+    short = rule.decide(votes.with_voters([0, 1]), allow_missing=True)
+    assert set(short.reasons) == {"not certified"}

@@ -88,7 +88,7 @@ def combine(
         chosen = _rule_for(source, rule, settings)
         if max_error is not None:
             chosen = Certified(chosen, max_error, 0.95 if confidence is None else confidence)
-        _check_can_learn(chosen, source)
+        _check_truth(chosen, source)
         with progress("Fitting"), warnings.catch_warnings():
             warnings.simplefilter("ignore", NothingCertified)  # the summary says so
             chosen.fit(spread(source, client))
@@ -96,18 +96,11 @@ def combine(
         decide_and_write(chosen, source, outputs, client, learned_here=True)
 
 
-def _check_can_learn(rule: Rule, source: VoteSource) -> None:
+def _check_truth(rule: Rule, source: VoteSource) -> None:
     if rule.needs_truth and not source.n_labelled:
         raise InputError(
             f"{'--max-error' if isinstance(rule, Certified) else 'This rule'} needs known labels, "
             "and no item has any. Give them with --truth or --truth-column."
-        )
-    n_classes = len(source.classes)
-    if rule.learns and not source.has_probabilities and n_classes > max(2_000, len(source) / 2):
-        raise InputError(
-            f"There are {n_classes:,} different labels on {len(source):,} items, too few of each "
-            "to learn from. If a column holds ids or text, name the voters with --voters. For "
-            "free-form answers, use --rule plurality."
         )
 
 

@@ -18,7 +18,7 @@ _UNEQUAL = 1.0  # a voter's weight, about the mean weight
 _NEGATIVE = 10.0  # the part of a weight that is below 0
 _CROSS = 0.25  # what a voter's probability of one class says about another
 _SUM = 1.0  # the sum of the weights
-_BIAS = 10.0
+_BIAS = 30.0
 
 # The weights of values are in this unit: probabilities span less than their logs do.
 _VALUE_UNIT = 2.0

@@ -21,6 +21,8 @@ from votary.votes.tables import is_dask
 if TYPE_CHECKING:
     from votary.votes.dask_votes import DaskVotes
 
+_CLASSES_ALWAYS_ALLOWED = 2_000
+
 
 class Rule(HasParams, ABC):
     """A way to combine votes. A rule with nothing to learn needs no `fit`.
@@ -75,13 +77,8 @@ class Rule(HasParams, ABC):
         source = as_source(votes)
         if y is not None or sample_weight is not None:
             source = source.with_truth(y, sample_weight)
-        if self.learns and not len(source):
-            raise InputError(f"{self!r} cannot learn from no items.")
-        if self.needs_truth and not source.n_labelled:
-            raise InputError(
-                f"{self!r} learns from the truth, and no item has any. "
-                "Give the known labels, or use Auto, which can learn without them."
-            )
+        if self.learns:
+            self._check_can_learn(source)
         # A fit that fails must not leave half of one model beside half of another.
         fitted = self.clone()
         fitted.voters_, fitted.classes_ = source.voters, source.classes
@@ -146,6 +143,28 @@ class Rule(HasParams, ABC):
 
     def _check_params(self) -> None:
         """Refuse parameters that make no sense."""
+
+    def _check_can_learn(self, source: VoteSource) -> None:
+        if not (n_items := len(source)):
+            raise InputError(f"{self!r} cannot learn from no items.")
+        if self.needs_truth and not source.n_labelled:
+            raise InputError(
+                f"{self!r} learns from the truth, and no item has any. "
+                "Give the known labels, or use Auto, which can learn without them."
+            )
+        n_classes = len(source.classes)
+        too_many = n_classes > max(_CLASSES_ALWAYS_ALLOWED, n_items / 2)
+        if too_many and self._learns_classes and not source.has_probabilities:
+            raise InputError(
+                f"There are {n_classes:,} different labels on {n_items:,} items, too few of each "
+                "to learn from. If a column holds ids or text, name the real ones in voters=. "
+                "For free-form answers, use the plurality or the weighted rule."
+            )
+
+    @property
+    def _learns_classes(self) -> bool:
+        """Whether the work of learning grows with the number of classes."""
+        return True
 
     def _fit(self, source: VoteSource) -> None:
         """Set the learned attributes. `voters_` and `classes_` are already there."""

@@ -13,7 +13,7 @@ from votary.errors import InputError, check_whole, quote
 from votary.numerics.bounds import Graded, fewest_items, loosest_certified, plan_thresholds
 from votary.numerics.hashing import shuffle_keys
 from votary.rules.base import Rule
-from votary.rules.decision import Decision, Outcome, Reason
+from votary.rules.decision import Outcome, Reason
 from votary.votes import Votes, VoteSource
 
 # `fit` draws at most this many items with truth, and as many without.
@@ -50,6 +50,7 @@ class Certified(Rule):
 
     rule_: Rule
     threshold_: float  # the least confidence that is accepted: infinite if nothing is certified
+    fewest_votes_: int  # an item with fewer is unlike any that was seen, and is not accepted
     n_calibration_: int
     n_tested_: int  # the calibration items that reach the threshold or, failing that, came closest
     n_errors_: int  # how many of those were wrong
@@ -115,7 +116,7 @@ class Certified(Rule):
         rows = self._shuffled_labelled(known)
         self._forget()
         self.voters_, self.classes_, self.rule_ = rule.voters_, rule.classes_, rule
-        self._calibrate(rule.decide(votes[rows]), known.truth[rows], self._guide_size(len(rows)))
+        self._calibrate(votes, rows, known.truth[rows], self._guide_size(len(rows)))
         return self
 
     def explain(self) -> str:
@@ -138,6 +139,10 @@ class Certified(Rule):
                 )
         check_whole("random_state", self.random_state, 0)
 
+    @property
+    def _learns_classes(self) -> bool:
+        return False  # the wrapped rule speaks for itself
+
     def _fit(self, source: VoteSource) -> None:
         votes = source.sample(SAMPLE, self.random_state)
         rows = self._shuffled_labelled(votes)
@@ -148,7 +153,7 @@ class Certified(Rule):
         else:
             n_guide, learning = self._guide_size(len(rows)), votes[:0]
         self.rule_ = self.rule.clone().fit(learning)
-        self._calibrate(self.rule_.decide(votes[rows]), votes.truth[rows], n_guide)
+        self._calibrate(votes, rows, votes.truth[rows], n_guide)
 
     def _shuffled_labelled(self, votes: Votes) -> Array:
         """The positions of the labelled items, in a random order that is keyed by their ids."""
@@ -163,9 +168,14 @@ class Certified(Rule):
         spare = n_labelled - fewest_items(self.max_error, self.confidence)
         return max(min(max(int(_GUIDE_SHARE * n_labelled), 30), spare // 3), 0)
 
-    def _calibrate(self, decision: Decision, truth: Array, n_guide: int) -> None:
-        """Plan the tests on the first `n_guide` items, and run them on the rest."""
-        confidence = np.where(decision.accepted, decision.confidence, -np.inf)
+    def _calibrate(self, votes: Votes, rows: Array, truth: Array, n_guide: int) -> None:
+        """Plan the tests on the first `n_guide` labelled `rows`, and run them on the rest."""
+        counts = _count_votes(votes)
+        seen = np.delete(counts, rows[n_guide:])
+        self.fewest_votes_ = int(seen[seen > 0].min()) if seen.any() else 1
+        decision = self.rule_.decide(votes[rows])
+        offered = decision.accepted & (counts[rows] >= self.fewest_votes_)
+        confidence = np.where(offered, decision.confidence, -np.inf)
         wrong = decision.winners.astype(object) != truth
         guide = Graded(confidence[:n_guide], wrong[:n_guide])
         answers = Graded(confidence[n_guide:], wrong[n_guide:])
@@ -235,14 +245,18 @@ class Certified(Rule):
 
     def _decide(self, block: Votes) -> Outcome:
         outcome = self.rule_._decide(block)
-        unsure = outcome.accepted & (outcome.confidence < self.threshold_)
-        return outcome.rejecting(unsure, Reason.NOT_CERTIFIED)
+        unsure = (outcome.confidence < self.threshold_) | (_count_votes(block) < self.fewest_votes_)
+        return outcome.rejecting(outcome.accepted & unsure, Reason.NOT_CERTIFIED)
 
     def _blocks(self, votes: Votes) -> Iterator[Votes]:
         return self.rule_._blocks(votes)
 
     def _outcome_blocks(self, votes: Votes) -> Iterator[Votes]:
         return self.rule_._outcome_blocks(votes)
+
+
+def _count_votes(votes: Votes) -> Array:
+    return np.bincount(votes.cast().item, minlength=len(votes))
 
 
 def _no_truth() -> InputError:

@@ -41,6 +41,10 @@ class CountingRule(Rule):
         """What each voter's label adds to the score of its class, once the rule is fitted."""
         return np.ones(len(self.voters_))
 
+    @property
+    def _learns_classes(self) -> bool:
+        return False
+
     def _scores(self, block: Votes) -> Array:
         return block.tally()
 

@@ -24,6 +24,8 @@ _MOST_CORRECTED_CELLS = 1 << 18
 
 # Without truth, an opinion counts in full if this many independent votes stand behind it.
 _VOTES_FOR_FULL_SAY = 16
+# Pooled probabilities are sharpened by a power of at most this.
+_HIGHEST_POWER = 10
 # With truth, the fit starts from these shares of the first two says, and this say for the record.
 _SHARES_OF_SAY, _RECORD_SAY = (0.8, 0.6, 0.0), 0.2
 
@@ -125,8 +127,7 @@ class LabelStack(Rule):
         )
         independent = influence @ matrix.activity / matrix.weight.sum() / self.temperature_
         say = min(np.sqrt(independent / _VOTES_FOR_FULL_SAY), 1.0)
-        # Pooled probabilities already say how sure they are; shares of the vote do not.
-        self.says_ = np.array([say / 2, 1, 0] if self.pools_probabilities_ else [say, say, 0])
+        self.says_ = np.array([say, say, 0])
         self.record_weights_ = influence
         self.table_, self.bias_ = np.zeros(n_voters), np.zeros(n_classes)
         self.uncorrected_ = np.zeros(n_classes, dtype=bool)
@@ -136,7 +137,25 @@ class LabelStack(Rule):
             self._correct(matrix, fitted)
         self.confusion_table_ = fitted.model.table / self.temperature_
         self.confusion_bias_ = fitted.model.bias / self.temperature_
+        if self.pools_probabilities_:
+            self._let_probabilities_choose(votes, say)
         self.weights_ = self._sum_up_weights(matrix)
+
+    def _let_probabilities_choose(self, votes: Votes, say: float) -> None:
+        """Give all say to the pooled probabilities, and make them as sure as the labels warrant.
+
+        The labels tell less about the winner, but their agreement shows how far to trust it.
+        """
+        from scipy.optimize import minimize_scalar
+
+        self.says_ = np.array([say / 2, 1, 0])
+        sureness = votes.sample_weight @ self._support(votes).max(axis=1)
+        logs = _logs(self._closeness(votes))
+
+        def mismatch(power: float) -> float:
+            return float(votes.sample_weight @ softmax(power * logs).max(axis=1) - sureness) ** 2
+
+        self.says_ = np.array([0, minimize_scalar(mismatch, bounds=(1, _HIGHEST_POWER)).x, 0])
 
     def _correct(self, matrix: VoteMatrix, fitted: consensus.Fitted) -> None:
         """Fit the correction to opinions that did not see the truth of the item they are about."""

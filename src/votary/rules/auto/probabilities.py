@@ -20,10 +20,11 @@ SAMPLE = 100_000
 VOTER_FLOOR = 1e-3
 MIXTURE_FLOOR = 1e-4
 
-# The mixture's weights are pulled toward equal ones with the force of this many items.
-_MIXTURE_PRIOR = 10.0
+# The mixture's weights are pulled toward equal ones with the force of this many items per
+# voter. Its log loss favours a few voters, but it is sharpened afterwards, which favours many.
+_MIXTURE_PRIOR = 3.0
 # The two models' shares of the blend start out as these counts. Labelled items add to the stack's.
-_MIXTURE_ITEMS, _STACK_ITEMS = 400, 200
+_MIXTURE_ITEMS, _STACK_ITEMS = 400, 400
 
 
 class ProbabilityStack(Rule):
@@ -136,7 +137,9 @@ class ProbabilityStack(Rule):
         self.temperatures_ = fit_temperatures(in_memory(voters), len(heard))
         calibrated = softmax(self._logs(values))
         given = TrueClass.of(calibrated[:, heard], present[:, heard], truth, weight)
-        self.mixture_weights_[heard] = fit_mixture(in_memory(given), heard.sum(), _MIXTURE_PRIOR)
+        self.mixture_weights_[heard] = fit_mixture(
+            in_memory(given), heard.sum(), _MIXTURE_PRIOR * heard.sum()
+        )
         mean = calibration.logs(self._shares(present) @ calibrated, MIXTURE_FLOOR)
         last = fit_stack(mean, np.zeros(mean.shape), truth, weight, crossed=False)
         self.mixture_power_ = float(last.log_weights[0])
