@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from votary import Auto, Votes, compare
+from votary import Auto, InputError, Votes, compare
 from votary.cli import main
 from votary.comparison.features import as_features
 
@@ -134,6 +134,12 @@ def test_columns_are_told_apart():
     )
     assert features.left_out == {"order_id": "an id", "uuid": "an id"}
     assert (features.numbers, features.categories) == ([0, 1], [2])
+
+
+def test_an_odd_cell_does_not_turn_numbers_into_categories():
+    prices = np.array([*map(str, range(0, 400, 7)), "(1.2)"], dtype=object)
+    with pytest.raises(InputError, match=r"'price' holds numbers, but also '\(1.2\)'"):
+        as_features({"price": prices})
 
 
 def test_demo_prints_the_study_and_saves_its_plot_and_report(run):

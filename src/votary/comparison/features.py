@@ -8,8 +8,8 @@ import numpy as np
 
 from votary.arrays import Array
 from votary.errors import InputError, quote, quote_some
+from votary.files.cells import is_number, says_something
 
-_NO_VALUE = frozenset({"", "?", "-", "na", "n/a", "nan", "none", "null"})
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|unnamed)($|[\W_]))|[a-z]I[dD]$")
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?)?")
 _FEWEST_IDS = 20
@@ -70,6 +70,7 @@ def _convert(name: str, values: Array) -> tuple[str, Array]:
     distinct, codes = np.unique(texts, return_inverse=True)
     if len(distinct) < 2:
         return "constant", texts
+    _refuse_damaged_numbers(name, distinct)
     filled = np.count_nonzero(texts != "")
     if len(distinct) >= max(filled / 2, _FEWEST_IDS):
         if np.mean([" " in text or not text.isascii() for text in distinct]) > 0.5:
@@ -79,13 +80,23 @@ def _convert(name: str, values: Array) -> tuple[str, Array]:
     return "category", codes.astype(float)
 
 
+def _refuse_damaged_numbers(name: str, distinct: Array) -> None:
+    """A few odd cells must not turn a measure into hundreds of categories."""
+    odd = [text for text in distinct if says_something(text) and not is_number(text)]
+    if len(distinct) >= _FEWEST_IDS and 0 < len(odd) <= len(distinct) / 10:
+        raise InputError(
+            f"Column {quote(name)} holds numbers, but also {quote_some(odd, 3)}. "
+            "Correct or empty those cells, or leave the column out with --drop."
+        )
+
+
 def _as_numbers(values: Array) -> Array | None:
     """Numbers, or ISO dates as seconds, with NaN for no value. None if the column is neither."""
     if values.dtype.kind in "biuf":
         numbers = values.astype(float)
     else:
         texts = [str(value).strip() for value in values.tolist()]
-        filled = np.array([text.lower() not in _NO_VALUE for text in texts])
+        filled = np.array([says_something(text) for text in texts])
         present = [text for text, has_value in zip(texts, filled, strict=True) if has_value]
         numbers = np.full(len(texts), np.nan)
         try:
