@@ -185,7 +185,8 @@ class Rule(HasParams, ABC):
         return self._blocks(votes)
 
     def _outcome(self, votes: Votes) -> Outcome:
-        outcome = Outcome.joined(map(self._decide, self._outcome_blocks(votes)))
+        outcomes = map(self._decide, self._outcome_blocks(votes))
+        outcome = Outcome.joined(outcomes, len(votes), len(votes.classes))
         return outcome.rejecting(votes.silent(), Reason.NO_VOTES)
 
     def _prepare(self, votes: Votes, allow_missing: bool) -> tuple[Self, Votes]:

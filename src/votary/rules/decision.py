@@ -13,6 +13,7 @@ import numpy as np
 from votary.arrays import Array
 from votary.frames import make_frame
 from votary.numerics.leaders import Leaders
+from votary.votes.classes import code_type
 
 
 class Reason(IntEnum):
@@ -51,8 +52,15 @@ class Outcome(NamedTuple):
         return cls.accepting(leaders.first, confidence, leaders.tied)
 
     @classmethod
-    def joined(cls, outcomes: Iterable[Outcome]) -> Outcome:
-        return cls(*map(np.concatenate, zip(*outcomes, strict=True)))
+    def joined(cls, outcomes: Iterable[Outcome], n_items: int, n_classes: int) -> Outcome:
+        """The outcomes of consecutive blocks. Each is let go at once, so its memory is reused."""
+        types = code_type(n_classes), float, bool, np.int8
+        whole, start = cls(*(np.empty(n_items, dtype) for dtype in types)), 0
+        for outcome in outcomes:
+            rows = slice(start, start := start + len(outcome.winner))
+            for field, values in zip(whole, outcome, strict=True):
+                field[rows] = values
+        return whole
 
     def rejecting(self, where: Array, reason: Reason) -> Outcome:
         """The same outcome, but with the items `where` rejected for this reason."""
@@ -73,7 +81,8 @@ class Decision:
     @cached_property
     def winners(self) -> Array:
         """A class for every item, accepted or not."""
-        return self.classes.take(self.outcome.winner)
+        winners: Array = self.classes[self.outcome.winner]
+        return winners
 
     @property
     def confidence(self) -> Array:

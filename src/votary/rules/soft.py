@@ -162,26 +162,24 @@ class Soft(Rule):
         return values
 
     def _support(self, block: Votes) -> Array:
-        return normalise(self._scores(block))
+        is_sum = self._is_plain_sum(block)
+        scores = block.pool(self.weights_).astype(float) if is_sum else self._pool(block)
+        if not (totals := scores @ np.ones(scores.shape[1])).all():
+            empty, equal = block[totals == 0], np.ones(len(block.voters))
+            scores[totals == 0] = empty.pool(equal) if is_sum else equal @ self._read(empty)
+        return normalise(scores)
 
     def _decide(self, block: Votes) -> Outcome:
-        return Outcome.of_leaders(find_leaders(self._scores(block)), len(block.classes))
+        if self._is_plain_sum(block):
+            leaders = find_leaders(block.pool(self.weights_))
+            if leaders.total.all():
+                return Outcome.of_leaders(leaders, len(block.classes))
+        return super()._decide(block)
 
     def _blocks(self, votes: Votes) -> Iterator[Votes]:
         if self._is_plain_sum(votes):  # it needs room for its result alone
-            return votes.blocks_of(3 * len(votes.classes))
+            return votes.blocks_of(4 * len(votes.classes))
         return super()._blocks(votes)
-
-    def _scores(self, block: Votes) -> Array:
-        is_sum = self._is_plain_sum(block)
-        scores = block.pool(self.weights_) if is_sum else self._pool(block)
-        if not (totals := scores @ np.ones(scores.shape[1])).all():
-            empty = block[totals == 0]
-            scores = scores.astype(float)
-            scores[totals == 0] = (
-                empty.pool(np.ones(len(block.voters))) if is_sum else self._read(empty).sum(axis=1)
-            )
-        return scores
 
     def _pool(self, block: Votes) -> Array:
         values, present = self._read(block), block.present()

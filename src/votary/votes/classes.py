@@ -8,6 +8,7 @@ import numpy as np
 from votary.arrays import Array
 from votary.errors import InputError, quote, quote_some
 from votary.votes.names import as_names, is_blank, locate, plain
+from votary.votes.source import block_slices
 
 MAX_CLASSES = 100_000
 _CHUNK = 1 << 16
@@ -77,9 +78,9 @@ def recode(codes: Array, new_codes: Array, n_classes: int) -> Array:
 def factorize(values: Array) -> tuple[Array, Array]:
     """Codes and distinct values, in no set order, such that `distinct[codes]` is `values`."""
     if values.dtype.kind in "iu" and values.size:
-        low, high = int(values.min()), int(values.max())
+        narrow, low, high = _narrowed(values)
         if high - low < MAX_CLASSES and high < 2**63:
-            return _factorize_range(values, low, high)
+            return _factorize_range(narrow, low, high)
     if values.dtype.kind in "biuf":
         distinct = np.unique(values)
         return np.searchsorted(distinct, values).astype(code_type(len(distinct))), distinct
@@ -96,14 +97,27 @@ def factorize(values: Array) -> tuple[Array, Array]:
     return codes.reshape(values.shape), np.fromiter(cleaned, dtype=object)
 
 
+def _narrowed(values: Array) -> tuple[Array, int, int]:
+    """The integers, copied into single bytes if they fit, and the least and the greatest.
+
+    Each block is read from memory once, and is in the cache for the other two looks at it.
+    """
+    narrow = np.empty(values.shape, dtype=np.int8)
+    low = high = int(values.flat[0])
+    for rows in block_slices(len(values), 2 * values[0].size):
+        narrow[rows] = block = values[rows]
+        low, high = min(low, int(block.min())), max(high, int(block.max()))
+    return narrow if -128 <= low <= high <= 127 else values, low, high
+
+
 def _factorize_range(values: Array, low: int, high: int) -> tuple[Array, Array]:
     """Integers in a narrow range need no sorting, and most often show every class at once."""
     span = high - low + 1
-    offsets = np.empty_like(values, dtype=code_type(span))
     if low:
+        offsets = np.empty_like(values, dtype=code_type(span))
         np.subtract(values, low, out=offsets, dtype=np.int64, casting="unsafe")
     else:
-        offsets[...] = values
+        offsets = values.astype(code_type(span), copy=values.dtype != np.int8)  # never the user's
     seen = np.zeros(span, dtype=bool)
     flat = offsets.ravel(order="K")
     for start in range(0, flat.size, _CHUNK):

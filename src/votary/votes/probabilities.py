@@ -155,23 +155,16 @@ def _softmax(logits: Array) -> Array:
 def _check(values: Array, items: Array | None, voters: Array) -> bool:
     """Refuse rows that are not probabilities, and tell whether every vote was cast."""
     n_items, n_voters, n_classes = values.shape
-    if not values.size:
+    if not values.size or (_sum_to_one(values[:1]) and _sum_to_one(values)):
         return True
     slack = min(_ROUNDING * n_classes + 1e-3, _WIDEST_SLACK)
-    # One long product per item is far quicker than a short sum per vote. The voters get unrelated
-    # factors, so that one's excess cannot hide another's shortfall.
-    factors = np.repeat(2 + np.sin(np.arange(n_voters)), n_classes).astype(values.dtype)
-    expected = factors.sum(dtype=float) / n_classes
     complete = True
     for rows in block_slices(n_items, n_voters * n_classes):
-        block = values[rows].reshape(-1, n_voters * n_classes)
+        block = values[rows].reshape(-1, n_classes)
         with np.errstate(invalid="ignore", over="ignore"):
-            if block.min() >= 0 and np.abs(block @ factors - expected).max() < 1e-4:
-                continue
-            block = block.reshape(-1, n_classes)
             sums = block @ np.ones(n_classes)
-            if block.min() >= 0 and np.abs(sums - 1).max() <= slack:
-                continue
+        if block.min() >= 0 and np.abs(sums - 1).max() <= slack:
+            continue
         complete = False
         sound = (block >= 0).all(axis=1) & (np.abs(sums - 1) <= slack)
         wrong = np.flatnonzero(~sound & ~np.isnan(block).all(axis=1))
@@ -181,6 +174,25 @@ def _check(values: Array, items: Array | None, voters: Array) -> bool:
             slip = _diagnose(block[wrong[0]].astype(float))
             raise InputError(f"Voter {quote(voters[voter])} on item {quote(item)}: {slip}")
     return complete
+
+
+def _sum_to_one(values: Array) -> bool:
+    """A quick test that passes unrounded probabilities with no vote missing, and nothing else.
+
+    One long product per item is far quicker than a short sum per vote. The voters get unrelated
+    factors, so that one's excess cannot hide another's shortfall.
+    """
+    n_items, n_voters, n_classes = values.shape
+    factors = np.repeat(2 + np.sin(np.arange(n_voters)), n_classes).astype(values.dtype)
+    sums = np.empty(n_items, dtype=values.dtype)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for rows in block_slices(n_items, len(factors)):
+            block = values[rows].reshape(-1, len(factors))
+            np.vecdot(block, factors, out=sums[rows])
+            if not block.min() >= 0:
+                return False
+    expected = factors.sum(dtype=float) / n_classes
+    return bool(expected - 1e-4 < sums.min() <= sums.max() < expected + 1e-4)
 
 
 def _diagnose(row: Array) -> str:
