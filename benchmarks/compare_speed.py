@@ -36,6 +36,7 @@ def main() -> None:
     print(
         f"compare {ours:.2f} s, cross_val_score {theirs:.2f} s: {theirs / ours:.1f} times as fast"
     )
+    print(f"Read pass: {min(repeat(reference_study().X.max, number=1)) * 1e3:.3f} ms")
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ print(duckdb.sql(f"SELECT count(*) FROM {pairs} WHERE {differs}").fetchall()[0][
 """
 
 
-def run(*arguments, repeats=1):
+def run(*arguments: object, repeats: int = 1) -> tuple[float, float, str]:
     """The least seconds, the most megabytes and the last output of a Python process."""
     seconds, megabytes = [], []
     for _ in range(repeats):
@@ -74,11 +74,18 @@ def run(*arguments, repeats=1):
     return min(seconds), max(megabytes), output
 
 
-def show(name, measured, remark=""):
+def show(name: str, measured: tuple[float, float, str], remark: str = "") -> None:
     print(f"  {name:<30}{measured[0]:8.2f} s{measured[1]:8,.0f} MB  {remark}", flush=True)
 
 
-def measure(folder, suffix, n_items, repeats, rules, with_peer):
+def measure(
+    folder: Path,
+    suffix: str,
+    n_items: int,
+    repeats: int,
+    rules: dict[str, list[object]],
+    with_peer: bool,
+) -> dict[str, float]:
     """Print one size's figures, and give the seconds of each of the `rules`."""
     source, ours, theirs = (folder / f"{name}.{suffix}" for name in ("votes", "ours", "theirs"))
     run("-c", WRITE, source, n_items, folder / "truth.csv")
@@ -100,7 +107,7 @@ def measure(folder, suffix, n_items, repeats, rules, with_peer):
     return seconds
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("formats", nargs="*", default=["csv", "parquet"])
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of items")

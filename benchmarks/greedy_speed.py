@@ -44,6 +44,7 @@ def main() -> None:
     for name, rule, seconds in [("votary", ours, our_time), ("AutoGluon", theirs, their_time)]:
         loss = METRICS["log_loss"].score(truth, rule.weights_ @ table)
         print(f"{name:<10} {seconds:8.3f} s   log loss {loss:.6f}")
+    print(f"Read pass: {min(repeat(table.max, number=1, repeat=3)) * 1e3:.1f} ms")
     print(f"Largest difference in a weight: {np.abs(ours.weights_ - theirs.weights_).max():.2g}")
     print(f"votary fits {their_time / our_time:.0f} times as fast.")
     print(f"With the making of Votes: {their_time / (our_time + checking):.0f} times.")

@@ -35,7 +35,8 @@ def time_dawid_skene() -> None:
     theirs = seconds(partial(peers.fit_crowdkit, *peers.as_crowdkit(votes), n_iter=20, tol=-np.inf))
     print(
         f"100,000 x 15, 10 classes, 20 iterations: DawidSkene {ours:.2f} s (fit and decide), "
-        f"crowd-kit {theirs:.1f} s: {theirs / ours:.0f} times as fast"
+        f"crowd-kit {theirs:.1f} s: {theirs / ours:.0f} times as fast; "
+        f"read pass {seconds(votes.codes().max, 3) * 1e3:.2f} ms"
     )
 
 
@@ -43,9 +44,10 @@ def time_tabular(data: Path, sets: str) -> None:
     panels = [task.seen for task in tabular_tasks(data, sets)]
     ours = sum(seconds(partial(Auto().fit, votes)) for votes in panels)
     theirs = sum(seconds(partial(peers.fit_autogluon, "log_loss", votes)) for votes in panels)
+    read = sum(seconds(votes.probabilities().max) for votes in panels)
     print(
         f"{len(panels)} tabular fits: Auto {ours:.1f} s, AutoGluon for log loss {theirs:.1f} s: "
-        f"{ours / theirs:.2f} of its time"
+        f"{ours / theirs:.2f} of its time; read pass {read * 1e3:.1f} ms"
     )
 
 

@@ -1,6 +1,7 @@
 """Other libraries and plain baselines. Each gives items x classes of support for `task.asked`."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,7 @@ def autogluon(metric: str, task: Task) -> Array:
     return pooled / pooled.sum(axis=1, keepdims=True)
 
 
-def fit_autogluon(metric: str, votes: Votes):
+def fit_autogluon(metric: str, votes: Votes) -> Any:
     from autogluon.core.metrics import get_metric
     from autogluon.core.models.greedy_ensemble.ensemble_selection import EnsembleSelection
 
@@ -63,13 +64,13 @@ def as_crowdkit(votes: Votes) -> tuple[pd.DataFrame, pd.Series | None]:
     return frame, truth[truth >= 0] if votes.n_labelled else None
 
 
-def fit_crowdkit(frame: pd.DataFrame, truth: pd.Series | None, **options):
+def fit_crowdkit(frame: pd.DataFrame, truth: pd.Series | None, **options: Any) -> Any:
     from crowdkit.aggregation import DawidSkene
 
     return DawidSkene(**options).fit(frame, truth)
 
 
-def _features(votes: Votes):
+def _features(votes: Votes) -> Any:
     if not votes.has_probabilities:
         one_hot = votes.indicators()
         one_hot.indices, one_hot.indptr = one_hot.indices.astype("i4"), one_hot.indptr.astype("i4")

@@ -23,13 +23,13 @@ MODELS = {
 CLASSES = ",".join(f"proba_{digit}" for digit in range(10))
 
 
-def write(path, header, *columns):
+def write(path: Path, header: str, *columns: np.ndarray) -> None:
     """Each model's rows come in an order of their own, which does no harm."""
     rows = np.random.default_rng(list(path.name.encode())).permutation(np.column_stack(columns))
     np.savetxt(path, rows, "%g", ",", header=header, comments="")
 
 
-def votary(*arguments):
+def votary(*arguments: str) -> None:
     print("\n$ votary", *arguments, flush=True)
     subprocess.run([sys.executable, "-m", "votary", *arguments], cwd=folder, check=True)
 
