@@ -43,8 +43,8 @@ def needs_extra(extra: str) -> Iterator[None]:
     """Around the import of an optional library: name the extra that brings it."""
     try:
         yield
-    except ModuleNotFoundError as error:
+    except ImportError as error:
         raise InputError(
-            f"This needs {error.name}, which comes with the {extra} extra. "
+            f"This needs the {extra} extra, which is missing or does not match ({error}). "
             f'In the votary checkout, run: pip install ".[{extra}]"'
         ) from error

@@ -12,7 +12,7 @@ from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -157,8 +157,16 @@ def test_sample_weights_with_and_without_routing():
         ]
         ours, theirs = (model.fit(X, y, emphasis=weights) for model in both(voters, voting="soft"))
         np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X))
-        with pytest.raises(sklearn.exceptions.UnsetMetadataPassedError):
-            VotingClassifier(VOTERS).fit(X, y, sample_weight=weights)
+        # Voters that state no request are an error before 1.10, and are given the weights since.
+        ours, theirs = (outcome_of(model, sample_weight=weights) for model in both(voting="soft"))
+        assert ours == theirs
+
+
+def outcome_of(model, **params):
+    try:
+        return model.fit(X, y, **params).predict_proba(X).round(9).tolist()
+    except UnsetMetadataPassedError:
+        return "refused"
 
 
 def test_only_explicit_label_rules_have_a_decision_function():

@@ -73,12 +73,13 @@ def show(comparison: Comparison, report: Path | None, as_json: bool) -> None:
     """The summary is these commands' result, so it goes to standard output."""
     with progress("Finding out why"):
         text = str(comparison)
+        if report is not None:  # first, as a reader such as head may close the pipe
+            comparison.save(report)
     if as_json:
         print_json(comparison.to_dict())
     else:
         print(printable(text))
     if report is not None:
-        comparison.save(report)
         say(f"Wrote {report}.")
 
 

@@ -1,8 +1,10 @@
 """The models that `votary evaluate` and `votary demo` try: as unlike each other as is useful."""
 
 import math
+from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import TruncatedSVD
 from sklearn.ensemble import (
@@ -16,7 +18,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from votary.comparison.features import Features
 
@@ -36,7 +38,9 @@ def default_pool(features: Features, seed: int = 0) -> dict[str, Any]:
         "logistic": [LogisticRegression(max_iter=1000)],
         "kernel": [
             Nystroem(n_components=min(300, n_rows // 3), random_state=seed),
-            LogisticRegression(C=10, max_iter=1000),
+            # Larger features weaken the penalty, whose parameter differs between versions.
+            FunctionTransformer(partial(np.multiply, math.sqrt(10))),
+            LogisticRegression(max_iter=1000),
         ],
         "neighbours": [_Neighbours(weights="distance")],
         "forest": [RandomForestClassifier(random_state=seed)],
