@@ -24,6 +24,12 @@ def quote_some(values: Collection[Any], most: int = 5) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
+def counted(number: int, noun: str) -> str:
+    """Such as "1 voter" or "1,200 classes"."""
+    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{ending}"
+
+
 def check_choice(option: str, value: Any, choices: Collection[Any]) -> None:
     """Refuse a `value` that is not one of the `choices`."""
     if not (value is None or isinstance(value, str)) or value not in choices:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from votary.errors import quote, quote_some
+from votary.errors import counted, quote, quote_some
 from votary.files.source import FileVotes, Joined
 from votary.files.table import quote_names
 
@@ -12,9 +12,9 @@ def describe(source: FileVotes) -> Iterator[str]:
     first = voting[0].stored
     what = first.name if len(voting) == 1 else f"{len(voting)} files"
     kind = "probabilities" if source.has_probabilities else "labels"
-    yield f"Read {_count(len(source), 'item')} from {what}: {kind}, {_arrangement(voting)}."
-    yield f"{_count(len(source.voters), 'voter')}: {quote_some(source.voters, 8)}."
-    yield f"{_count(len(source.classes), 'class')}: {quote_some(source.classes, 10)}."
+    yield f"Read {counted(len(source), 'item')} from {what}: {kind}, {_arrangement(voting)}."
+    yield f"{counted(len(source.voters), 'voter')}: {quote_some(source.voters, 8)}."
+    yield f"{counted(len(source.classes), 'class')}: {quote_some(source.classes, 10)}."
     positives = {
         int(classes[0])
         for file in voting
@@ -52,11 +52,6 @@ def _truth_file(source: FileVotes, file: Joined) -> str:
     layout = file.stored.layout
     n_others = file.stored.n_rows - source.workspace.value(f"SELECT count(*) FROM {file.rows}")
     joined = quote_names(layout.ids) if layout.ids and source.items.ids else "row"
-    others = f" Left out {_count(n_others, 'row')} whose id has no votes." if n_others else ""
+    others = f" Left out {counted(n_others, 'row')} whose id has no votes." if n_others else ""
     column = quote_names(filter(None, [layout.truth]))
     return f"Truth from {column} in {layout.table.name}, joined by {joined}.{others}"
-
-
-def _count(number: int, noun: str) -> str:
-    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
-    return f"{number:,} {noun}{ending}"

@@ -108,11 +108,6 @@ class FileVotes(VoteSource):
         starts = range(0, len(self), self._part_size)
         return (self._part(start, min(start + self._part_size, len(self))) for start in starts)
 
-    def gather(self) -> Votes:
-        """All the items, in memory."""
-        first, *rest = self.parts()
-        return first.followed_by(rest) if rest else first
-
     @cached_property
     def _whole(self) -> Votes:
         return self._part(0, len(self))

@@ -11,7 +11,7 @@ from votary.analysis.findings import PLAIN_VOTE, Findings
 from votary.analysis.scores import Score
 from votary.analysis.verdict import describe_gain
 from votary.analysis.voters import MOST_REFITTED
-from votary.errors import quote
+from votary.errors import counted, quote
 from votary.report.names import shortened, visible
 
 _MOST_NAMED = 12
@@ -39,13 +39,13 @@ def scope(findings: Findings) -> str:
     votes, trial = findings.forms.labels, findings.trial
     n_items = len(votes) if trial is None else len(trial.items)
     sentence = (
-        f"{_count(n_items, 'item')}, {_count(len(votes.voters), 'voter')}, "
-        f"{_count(len(votes.classes), 'class', 'classes')}."
+        f"{counted(n_items, 'item')}, {counted(len(votes.voters), 'voter')}, "
+        f"{counted(len(votes.classes), 'class')}."
     )
     if trial is None:
         return sentence
     sentence += (
-        f" Scored on {trial.n_items:,} held-out items, in {_count(len(trial.folds), 'fold')}."
+        f" Scored on {trial.n_items:,} held-out items, in {counted(len(trial.folds), 'fold')}."
     )
     if trial.metric.name == "F1" and len(votes.classes) == 2:
         sentence += f" F1 is that of the class {visible(votes.classes[1])}."
@@ -258,10 +258,6 @@ def _numbers(values: Iterable[float], style: str = ".3f") -> list[str]:
 def _percent(share: float) -> str:
     """Only everything is 100%."""
     return "100%" if share >= 1 - 1e-12 else f"{min(share, 0.999):.1%}"
-
-
-def _count(number: int, one: str, several: str = "") -> str:
-    return f"{number:,} {one if number == 1 else several or one + 's'}"
 
 
 def _names(names: Sequence[Any], separator: str) -> str:

@@ -177,10 +177,10 @@ def _check(values: Array, items: Array | None, voters: Array) -> bool:
 
 
 def _sum_to_one(values: Array) -> bool:
-    """A quick test that passes unrounded probabilities with no vote missing, and nothing else.
+    """A quick checksum that unrounded probabilities pass, if no vote is missing.
 
     One long product per item is far quicker than a short sum per vote. The voters get unrelated
-    factors, so that one's excess cannot hide another's shortfall.
+    factors, so that one's excess hides another's shortfall only by a rare coincidence.
     """
     n_items, n_voters, n_classes = values.shape
     factors = np.repeat(2 + np.sin(np.arange(n_voters)), n_classes).astype(values.dtype)

@@ -72,14 +72,18 @@ class VoteSource(ABC):
         labelled = _Labelled(self)
         if sum(labelled.map(_count_cells)) > GATHERED_CELLS:
             return labelled
-        return _gather(labelled.map(_itself))
+        return labelled.gather()
+
+    def gather(self) -> Votes:
+        """All the items, in memory."""
+        return _joined(self.map(_itself))
 
     def sample(self, size: int, seed: int = 0) -> Votes:
         """At most `size` items with truth and `size` without, drawn at random and kept in order."""
         lengths, labelled = np.transpose(list(self.map(_count_both)))
         random = np.random.default_rng(seed)
         draws = _draw(labelled, size, random), _draw(lengths - labelled, size, random)
-        return _gather(self.map(_take_drawn, *draws))
+        return _joined(self.map(_take_drawn, *draws))
 
 
 class _Labelled(VoteSource):
@@ -140,6 +144,6 @@ def _take_drawn(part: Votes, labelled_ranks: Array, unlabelled_ranks: Array) -> 
     return part[np.sort(np.concatenate(rows))]
 
 
-def _gather(parts: Iterable[Votes]) -> Votes:
+def _joined(parts: Iterable[Votes]) -> Votes:
     first, *rest = parts
-    return first.followed_by(rest) if rest else first
+    return first.followed_by(rest)

@@ -246,6 +246,8 @@ class Votes(VoteSource):
 
     def followed_by(self, others: Sequence[Votes]) -> Votes:
         """These items and then those of `others`, which are parts of the same source."""
+        if not others:
+            return self
         parts = [self, *others]
         carried: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts])
