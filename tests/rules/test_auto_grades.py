@@ -56,6 +56,27 @@ def test_a_few_labels_mend_a_shared_leniency():
     assert error(taught.winners) < 0.45 * error(alone.winners)
 
 
+def test_workers_who_guess_do_not_hide_that_the_others_are_mostly_exact():
+    random, shape = np.random.default_rng(2), (1500, 6)
+    truth = random.choice(SCALE, (1500, 1))
+    guesses = random.choice(SCALE, shape, p=[0.1, 0.1, 0.1, 0.1, 0.6])
+    near = (truth + random.choice([-1, 1], shape)).clip(1, 5)
+    careful = np.where(random.random(shape) < 0.55, truth, near)
+    table = np.where(random.random(shape) < [0.08] * 3 + [0.9] * 3, guesses, careful)
+    winners = Auto().fit(votes := grades(table)).decide(votes).winners
+    without_guessers = np.median(table[:, :3], axis=1)
+    assert abs(winners - truth.T).mean() < 1.2 * abs(without_guessers - truth.T).mean()
+
+
+def test_fifty_labels_find_the_one_expert_in_a_crowd_that_follows_a_fashion():
+    random = np.random.default_rng(3)
+    truth, fashion = random.choice(SCALE, 1500), random.normal(3, 1, (1500, 1))
+    seen = truth + random.normal(0, 0.4, 1500), fashion + random.normal(0, 0.7, (1500, 19))
+    table = np.column_stack(seen).round().clip(1, 5)
+    winners = Auto().fit(votes := grades(table), dict(enumerate(truth[:50]))).decide(votes).winners
+    assert abs(winners - truth).mean() < 1.2 * abs(table[:, 0] - truth).mean()
+
+
 def test_with_truth_the_support_is_calibrated():
     support = Auto().fit(VOTES[:700], DIM_TRUTH[:700]).support(VOTES[700:]).ravel()
     is_true = (DIM_TRUTH[700:, None] == SCALE).ravel()

@@ -47,14 +47,14 @@ class _Settings(NamedTuple):
     kurtosis: tuple[float, float] = (4.0, 5.0)
     most_slips: float = 0.9
     rounds: int = 10
-    # With truth: the shared error, and the deviations of the normal priors on the coefficients.
+    # With truth: the shared error, and the scales of the priors on the coefficients.
     shared_with_truth: float = 2.0
     closeness: float = 1.5
     shift: float = 1.5
     curvature: float = 0.5
     backing: float = 1.5
     grade: float = 1.4
-    voter: float = 1.0
+    voter: float = 1.5
 
 
 SETTINGS = _Settings()  # saved rules read these as they decide
@@ -62,6 +62,8 @@ SETTINGS = _Settings()  # saved rules read these as they decide
 _ROUNDING = 1 / 12
 # The logistic distribution with variance 1 has this scale.
 _LOGISTIC = np.sqrt(3) / np.pi
+# The peak of the Laplace prior is rounded over this width, so that it has a gradient.
+_PEAK = 0.1
 
 
 class _Design(NamedTuple):
@@ -74,8 +76,8 @@ class _Design(NamedTuple):
 
     def logits(self, coefficients: Array) -> Array:
         shared, by_grade, by_voter = np.split(coefficients, [4, 4 + len(self.steps)])
-        moves = np.outer(self.voters @ by_voter, self.steps)
-        logits: Array = self.start + self.terms @ shared + SETTINGS.grade * by_grade + moves
+        logits: Array = np.tensordot(self.terms, shared, 1) + self.start + SETTINGS.grade * by_grade
+        logits += np.outer(self.voters @ by_voter, self.steps)
         return logits
 
     def gradient(self, by_logit: Array) -> Array:
@@ -125,7 +127,8 @@ class Ordinal:
         freedom = activity.sum() - ratings.item_weight.sum() + SETTINGS.prior
         noise = squares / freedom + _ROUNDING
         coefficients = np.zeros(4 + len(frequency) + 2 * ratings.n_voters)
-        slipping, slips = _share_of_slips(ratings, masses, influence), np.ones(len(frequency))
+        slipping = _share_of_slips(ratings, masses, weight, influence)
+        slips = np.ones(len(frequency))
         if slipping:
             tally = _tally(ratings, masses, weight, influence)
             slips = _fit_slips(tally, frequency, ratings.item_weight)
@@ -135,19 +138,25 @@ class Ordinal:
         """The coefficients of greatest posterior density.
 
         `truth` holds positions. Nothing is learned against a grade that is not `among` those it
-        could have shown.
+        could have shown. The priors are normal, but those of the voters are Laplace's, as in the
+        lasso (Tibshirani 1996): most voters need no new weight, and a few need quite another.
         """
         design, weight = self._design(ratings, masses), ratings.item_weight
         design.start[:, ~among] = -np.inf
         true = np.arange(len(truth)), truth
         # Shared coefficients see far more items than a voter's own. Rescaled, all converge alike.
-        unit = 1 / np.sqrt(1 + design.curvature(weight))
+        n_normal, n_sparse = 4 + len(among), design.voters.shape[1]
+        of_priors = np.repeat([1, 1 / (_PEAK * SETTINGS.voter**2)], [n_normal, n_sparse])
+        unit = 1 / np.sqrt(of_priors + design.curvature(weight))
 
         def objective(rescaled: Array) -> tuple[float, Array]:
             errors = softmax(design.logits(coefficients := rescaled * unit))
-            loss = -weight @ np.log(errors[true] + 1e-300) + coefficients @ coefficients / 2
+            normal, sparse = np.split(coefficients, [n_normal])
+            sizes = np.hypot(sparse / SETTINGS.voter, _PEAK)
+            loss = -weight @ np.log(errors[true] + 1e-300) + normal @ normal / 2 + sizes.sum()
             errors[true] -= 1
-            return loss, (design.gradient(errors * weight[:, None]) + coefficients) * unit
+            by_prior = np.append(normal, sparse / SETTINGS.voter**2 / sizes)
+            return loss, (design.gradient(errors * weight[:, None]) + by_prior) * unit
 
         coefficients = minimise(objective, np.zeros(len(unit))) * unit
         return replace(self, coefficients=coefficients, n_labelled=float(weight.sum()))
@@ -270,27 +279,38 @@ def _confusions(slips: Array) -> Array:
     return normalise(toeplitz(slips)).T
 
 
-def _share_of_slips(ratings: Ratings, masses: csr_array, influence: Array) -> float:
+def _share_of_slips(ratings: Ratings, masses: csr_array, weight: Array, influence: Array) -> float:
     """How plainly the pairs of votes on one item differ by slips, and not by normal noise.
 
     Slips leave many pairs equal, which gives a high Fleiss' kappa even where the quadratic kappa
-    is low, or they give the differences heavy tails.
+    is low, or they give the differences heavy tails. Voters who guess hide those tails, so there
+    each counts by its `weight`.
     """
-    part, grades = influence[ratings.voter], np.arange(masses.shape[1])
+    grades = np.arange(masses.shape[1])
+    if len(grades) == 1:
+        return 0.0
+    squares = np.subtract.outer(grades, grades) ** 2.0
+    pairs, by_chance = _pair_shares(ratings, masses, influence)
+    kappa = 1 - (1 - pairs.trace()) / (1 - by_chance.trace())
+    quadratic = 1 - np.vdot(pairs, squares) / np.vdot(by_chance, squares)
+    matching = kappa / np.clip(quadratic, *SETTINGS.quadratic_kappa)
+    kurtosis = max(
+        np.vdot(shares, squares**2) / np.vdot(shares, squares) ** 2
+        for shares in (pairs, _pair_shares(ratings, masses, weight)[0])
+    )
+    signs = (matching, SETTINGS.matching), (kurtosis, SETTINGS.kurtosis)
+    return max(float(np.interp(*sign, (0, SETTINGS.most_slips))) for sign in signs)
+
+
+def _pair_shares(ratings: Ratings, masses: csr_array, weight: Array) -> tuple[Array, Array]:
+    """Grades x grades: the shares of the pairs of votes on one item, as seen and by chance."""
+    part = weight[ratings.voter]
     tally = _add_masses(ratings, masses, part)
     with_itself = masses.T @ (masses * (part**2 * ratings.weight)[:, None])
     pairs = (tally.T * ratings.item_weight) @ tally - with_itself.toarray()
-    frequency = normalise(pairs.sum(axis=0) + 1 / len(grades))
+    frequency = normalise(pairs.sum(axis=0) + 1 / len(pairs))
     by_chance = np.outer(frequency, frequency)
-    pairs = (pairs + by_chance) / (pairs.sum() + 1)
-    squares = np.subtract.outer(grades, grades) ** 2.0
-    if not (variance := np.vdot(pairs, squares)):  # a scale of one grade
-        return 0.0
-    kappa = 1 - (1 - pairs.trace()) / (1 - by_chance.trace())
-    quadratic = np.clip(1 - variance / np.vdot(by_chance, squares), *SETTINGS.quadratic_kappa)
-    kurtosis = np.vdot(pairs, squares**2) / variance**2
-    signs = (kappa / quadratic, SETTINGS.matching), (kurtosis, SETTINGS.kurtosis)
-    return max(float(np.interp(*sign, (0, SETTINGS.most_slips))) for sign in signs)
+    return (pairs + by_chance) / (pairs.sum() + 1), by_chance
 
 
 def _tally(ratings: Ratings, masses: csr_array, weight: Array, influence: Array) -> Array:
@@ -316,7 +336,7 @@ def _add_masses(ratings: Ratings, masses: csr_array, amounts: Array) -> Array:
 
 def _voter_scale(ratings: Ratings) -> Array:
     """The prior lets a large panel move an item no further than a small one."""
-    scale: Array = SETTINGS.voter / np.sqrt(ratings.counts[ratings.item])
+    scale: Array = 1 / np.sqrt(ratings.counts[ratings.item])
     return scale
 
 
