@@ -1,5 +1,6 @@
 """The `votary` program: its commands, and how a run ends."""
 
+import atexit
 import gc
 import os
 import re
@@ -7,9 +8,8 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
 from votary import __version__
 from votary.cli.terminal import say
@@ -25,18 +25,29 @@ _STOPS = "SIGINT", "SIGTERM", "SIGHUP"
 _COMMANDS = "combine", "apply", "compare", "audit", "sample", "estimate", "evaluate", "demo"
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"votary {__version__}")
-        raise typer.Exit
+class _Program(click.Group):
+    """Imports only the command that is asked for: each takes a while to set up."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # A slip needs them all, so that the likeliest can be suggested.
+        for name in [cmd_name] if cmd_name in _COMMANDS else _COMMANDS:
+            self.add_command(getattr(import_module(f"votary.cli.{name}"), name))
+        return super().get_command(ctx, cmd_name)
 
 
-def votary(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+@click.group(
+    cls=_Program,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
+)
+@click.version_option(__version__, message="votary %(version)s", help="Show the version.")
+def votary() -> None:
     """Combine classifiers, LLM judges and crowd workers by voting.
 
     \b
@@ -49,21 +60,6 @@ def votary(
     """
 
 
-def _build(arguments: Sequence[str]) -> typer.Typer:
-    """The program, with only the command that is asked for: each takes a while to set up."""
-    app = typer.Typer(
-        callback=votary,
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    for name in [name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS:
-        app.command()(getattr(import_module(f"votary.cli.{name}"), name))
-    return app
-
-
 def _in_shell_words(message: str) -> str:
     message = re.sub(r"(?<= )\w+=\S+ \((--[\w -]+)\)", r"\1", message)  # it gives both forms
     return _PYTHON_OPTION.sub(lambda found: f"--{found[1]} {found[2] or ''}".strip(), message)
@@ -72,20 +68,22 @@ def _in_shell_words(message: str) -> str:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit: with 2 for bad input, and quietly when told to stop."""
     if arguments is None:
-        # The process is ours, and it makes few cycles: collecting them often slows a short run.
+        # The process is ours, and makes few cycles. Looking for them often, or once more as it
+        # ends, would take a tenth of a short run.
         gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     stops: list[int] = []
 
     def stop(number: int, frame: object) -> None:
         stops.append(number)
-        raise KeyboardInterrupt  # which removes drafts and temporary files on its way out
+        sys.exit(128 + number)  # which removes drafts and temporary files on its way out
 
     for number in signal.Signals:
         # A signal that is ignored, as under nohup, stays so.
         if number.name in _STOPS and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, stop)
     try:
-        _build(sys.argv[1:] if arguments is None else arguments)(arguments, prog_name="votary")
+        votary.main(arguments, prog_name="votary")
     except InputError as error:
         say(_in_shell_words(str(error)))
         sys.exit(2)

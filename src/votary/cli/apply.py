@@ -1,43 +1,33 @@
 """`votary apply`: a saved rule on new items."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument
+from click import argument, command
 
-from votary.cli.cluster import Scheduler, connected
-from votary.cli.deciding import (
-    Format,
-    KeepTruth,
-    Like,
-    Out,
-    Outputs,
-    Probabilities,
-    Review,
-    decide_and_write,
-)
-from votary.cli.options import AsJson, Files, check_outputs, reads_files
+from votary.cli.cluster import connected, scheduler_option
+from votary.cli.deciding import Outputs, decide_and_write, output_options
+from votary.cli.options import PATH, check_outputs, files_argument, reading_options
 from votary.cli.summary import Scoring
 from votary.cli.terminal import progress
 from votary.saving.json_format import load_rule
 
 
-@reads_files
+@command
+@argument(
+    "saved", type=PATH, metavar="RULE.json", help="A rule from combine --save, or from rule.save."
+)
+@files_argument
+@output_options
+@scheduler_option
+@reading_options
 def apply(
-    saved: Annotated[
-        Path, Argument(metavar="RULE.json", help="A rule from combine --save, or from rule.save.")
-    ],
-    files: Files,
-    output: Out = None,
-    format: Format = None,
-    like: Like = None,
-    probabilities: Probabilities = False,
-    keep_truth: KeepTruth = False,
-    review: Review = None,
-    scheduler: Scheduler = None,
-    as_json: AsJson = False,
-    *,
+    saved: Path,
+    files: Sequence[str],
+    outputs: Outputs,
+    scheduler: str | None,
     reading: dict[str, Any],
 ) -> None:
     """Decide new items with a saved rule. Voters are matched by name, and the files are read
@@ -51,8 +41,7 @@ def apply(
     """
     from votary.files.reader import open_votes
 
-    outputs = Outputs(output, format, like, probabilities, keep_truth, review, as_json)
-    check_outputs(outputs.paths, [saved, *files, reading["truth"], like])
+    check_outputs(outputs.paths, [saved, *files, reading["truth"], outputs.like])
     rule = load_rule(saved)
     with ExitStack() as stack:
         client = stack.enter_context(connected(scheduler))

@@ -1,15 +1,23 @@
 """`votary audit`: how well do the voters agree, and which of them are bad?"""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from click import command
+
 from votary.cli import comparing
-from votary.cli.options import AsJson, Files, reads_files
+from votary.cli.options import files_argument, json_option, reading_options
 from votary.cli.terminal import progress, say
 
 
-@reads_files
+@command
+@files_argument
+@comparing.report_option
+@json_option
+@reading_options
 def audit(
-    files: Files, reading: dict[str, Any], report: comparing.Report = None, as_json: AsJson = False
+    files: Sequence[str], report: Path | None, as_json: bool, reading: dict[str, Any]
 ) -> None:
     """Measure agreement, and flag voters that are constant, random, inverted or copies.
 

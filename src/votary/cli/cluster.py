@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
-from typer import Option
+from click import option
 
 from votary.arrays import Array
 from votary.errors import InputError, needs_extra
@@ -14,10 +14,11 @@ from votary.votes import Votes, VoteSource
 
 T = TypeVar("T")
 
-Scheduler = Annotated[
-    str | None,
-    Option(metavar="ADDRESS", help="Do the work on a Dask cluster, such as tcp://HOST:8786."),
-]
+scheduler_option = option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Do the work on a Dask cluster, such as tcp://HOST:8786.",
+)
 
 _SECONDS_TO_CONNECT = 10
 # Every task carries its part, so that a lost worker loses nothing. That is not a slip to warn of.

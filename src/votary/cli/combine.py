@@ -1,25 +1,23 @@
 """`votary combine`: prediction files in, one decision per item out."""
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Option
+from click import command, option
 
-from votary.cli.cluster import Scheduler, connected, spread
-from votary.cli.deciding import (
-    Format,
-    KeepTruth,
-    Like,
-    Out,
-    Outputs,
-    Probabilities,
-    Review,
-    decide_and_write,
+from votary.cli.cluster import connected, scheduler_option, spread
+from votary.cli.deciding import Outputs, decide_and_write, output_options
+from votary.cli.options import (
+    PATH,
+    check_outputs,
+    files_argument,
+    find_class,
+    gathered,
+    reading_options,
 )
-from votary.cli.options import AsJson, Files, check_outputs, find_class, reads_files
 from votary.cli.rule_names import named_rule, parse_settings, parse_weights
 from votary.cli.summary import Scoring
 from votary.cli.terminal import progress
@@ -30,57 +28,74 @@ from votary.rules.certified import NothingCertified
 from votary.rules.registry import find_rule
 from votary.votes import VoteSource
 
+_rule_options = gathered(
+    "settings",
+    dict,
+    option(
+        "--weights",
+        metavar="WEIGHTS",
+        help="weighted, soft: xgb=2,knn=1 or 2,1, or a way to learn, as log-odds.",
+    ),
+    option("--ties", metavar="NAME", help="plurality: first, random or reject."),
+    option("--threshold", type=float, metavar="SHARE", help="majority: the share to exceed."),
+    option("--quorum", type=int, metavar="N", help="majority: the fewest votes an item needs."),
+    option("--pool", metavar="NAME", help="soft: mean, geometric, median, min, max or rank."),
+    option("--calibration", metavar="NAME", help="soft: temperature, sigmoid or isotonic."),
+)
 
-def _text(text: str, metavar: str = "NAME") -> Any:
-    return Option(metavar=metavar, help=text, show_default=False)
 
-
-@reads_files
+@command
+@files_argument
+@output_options
+@option(
+    "--rule",
+    metavar="NAME",
+    help="auto, majority, plurality, weighted, soft, least-squares, log-loss, greedy, local, "
+    "dawid-skene, median, mean, or a rule that a package has installed. [default: auto]",
+)
+@option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Set any parameter of the rule.",
+)
+@option("--save", type=PATH, metavar="RULE.json", help="Save the fitted rule, for apply.")
+@option(
+    "--max-error",
+    type=float,
+    metavar="E",
+    help="Accept only what can be certified to this error rate.",
+)
+@option(
+    "--confidence", type=float, metavar="C", help="How sure --max-error must be. [default: 0.95]"
+)
+@option(
+    "--tolerance",
+    type=float,
+    metavar="DISTANCE",
+    help="How far from the truth --max-error counts as right.",
+)
+@option(
+    "--metric",
+    metavar="NAME",
+    help="Report it, and with auto or greedy aim for it: f1, roc_auc, log_loss, mae, ...",
+)
+@_rule_options
+@scheduler_option
+@reading_options
 def combine(
-    files: Files,
-    output: Out = None,
-    rule: Annotated[
-        str | None,
-        _text(
-            "auto, majority, plurality, weighted, soft, least-squares, log-loss, greedy, local, "
-            "dawid-skene, median, mean, or a rule that a package has installed. [default: auto]"
-        ),
-    ] = None,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="Set any parameter of the rule."),
-    ] = None,
-    save: Annotated[Path | None, _text("Save the fitted rule, for apply.", "RULE.json")] = None,
-    max_error: Annotated[
-        float | None, _text("Accept only what can be certified to this error rate.", "E")
-    ] = None,
-    confidence: Annotated[
-        float | None, _text("How sure --max-error must be. [default: 0.95]", "C")
-    ] = None,
-    tolerance: Annotated[
-        float | None, _text("How far from the truth --max-error counts as right.", "DISTANCE")
-    ] = None,
-    metric: Annotated[
-        str | None,
-        _text("Report it, and with auto or greedy aim for it: f1, roc_auc, log_loss, mae, ..."),
-    ] = None,
-    weights: Annotated[
-        str | None,
-        _text("weighted, soft: xgb=2,knn=1 or 2,1, or a way to learn, as log-odds.", "WEIGHTS"),
-    ] = None,
-    ties: Annotated[str | None, _text("plurality: first, random or reject.")] = None,
-    threshold: Annotated[float | None, _text("majority: the share to exceed.", "SHARE")] = None,
-    quorum: Annotated[int | None, _text("majority: the fewest votes an item needs.", "N")] = None,
-    pool: Annotated[str | None, _text("soft: mean, geometric, median, min, max or rank.")] = None,
-    calibration: Annotated[str | None, _text("soft: temperature, sigmoid or isotonic.")] = None,
-    format: Format = None,
-    like: Like = None,
-    probabilities: Probabilities = False,
-    keep_truth: KeepTruth = False,
-    review: Review = None,
-    scheduler: Scheduler = None,
-    as_json: AsJson = False,
-    *,
+    files: Sequence[str],
+    outputs: Outputs,
+    rule: str | None,
+    assignments: Sequence[str],
+    save: Path | None,
+    max_error: float | None,
+    confidence: float | None,
+    tolerance: float | None,
+    metric: str | None,
+    settings: dict[str, Any],
+    scheduler: str | None,
     reading: dict[str, Any],
 ) -> None:
     """Combine the votes in prediction files into one decision per item.
@@ -94,17 +109,11 @@ def combine(
     """
     from votary.files.reader import open_votes
 
-    outputs = Outputs(output, format, like, probabilities, keep_truth, review, as_json, save)
-    check_outputs(outputs.paths, [*files, reading["truth"], like])
-    settings = {
-        "weights": None if weights is None else parse_weights(weights),
-        "ties": ties,
-        "threshold": threshold,
-        "quorum": quorum,
-        "pool": pool,
-        "calibration": calibration,
-    }
-    params = parse_settings(assignments or [])
+    outputs.saved_rule = save
+    check_outputs(outputs.paths, [*files, reading["truth"], outputs.like])
+    if (weights := settings["weights"]) is not None:
+        settings["weights"] = parse_weights(weights)
+    params = parse_settings(assignments)
     if metric := params.pop("metric", metric):
         check_metric(metric := metric.lower().replace("-", "_"))
     positive = params.pop("positive", reading["positive"])

@@ -1,40 +1,51 @@
 """`votary compare`: which rule, and is it better than the best voter?"""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from typer import Option
+from click import command, option
 
 from votary.cli import comparing
-from votary.cli.options import AsJson, Files, reads_files
+from votary.cli.options import PATH, files_argument, json_option, reading_options
 from votary.cli.terminal import progress, say
 from votary.errors import InputError, quote_some
 from votary.names import as_names, locate
 from votary.votes import Votes
 
 
-@reads_files
+@command
+@files_argument
+@comparing.report_option
+@comparing.rules_option
+@comparing.metric_option
+@comparing.folds_option
+@option("--groups", type=PATH, metavar="FILE", help="Ids and their groups. No fold splits a group.")
+@option("--time-order", is_flag=True, help="The rows are in time order: learn from earlier ones.")
+@comparing.max_error_option
+@option(
+    "--tolerance",
+    type=float,
+    metavar="T",
+    help="With --max-error: how far from the truth still counts as right.",
+)
+@comparing.costs_option
+@json_option
+@reading_options
 def compare(
-    files: Files,
+    files: Sequence[str],
+    report: Path | None,
+    rules: list[str] | None,
+    metric: str | None,
+    folds: int,
+    groups: Path | None,
+    time_order: bool,
+    max_error: float | None,
+    tolerance: float | None,
+    costs: list[str] | None,
+    as_json: bool,
     reading: dict[str, Any],
-    report: comparing.Report = None,
-    rules: comparing.Rules = None,
-    metric: comparing.Metric = None,
-    folds: comparing.Folds = 5,
-    groups: Annotated[
-        Path | None, Option(metavar="FILE", help="Ids and their groups. No fold splits a group.")
-    ] = None,
-    time_order: Annotated[
-        bool, Option("--time-order", help="The rows are in time order: learn from earlier ones.")
-    ] = False,
-    max_error: comparing.MaxError = None,
-    tolerance: Annotated[
-        float | None,
-        Option(metavar="T", help="With --max-error: how far from the truth still counts as right."),
-    ] = None,
-    costs: comparing.Costs = None,
-    as_json: AsJson = False,
 ) -> None:
     """Score voters and rules on held-out items, and say whether voting helps.
 

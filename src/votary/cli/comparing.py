@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
+from click import option
 
-from votary.cli.options import check_outputs
+from votary.cli.options import PATH, check_outputs, list_option
 from votary.cli.rule_names import named_rule
 from votary.cli.terminal import print_json, say
 from votary.errors import InputError, check_whole, quote
-from votary.files.read_options import as_texts
 from votary.numerics.metrics import METRICS
 from votary.numerics.scale_metrics import SCALE_METRICS
 from votary.numerics.scoring import check_metric
@@ -20,27 +19,25 @@ from votary.rules import Auto, Certified, Rule
 if TYPE_CHECKING:
     from votary.studies.result import Result
 
-Report = Annotated[
-    Path | None, Option(metavar="R.html", help="Also write the report, as one offline page.")
-]
-Rules = Annotated[
-    list[str] | None,
-    Option("--rule", metavar="NAME,...", help="The rules to set beside auto, as for combine."),
-]
-Metric = Annotated[
-    str | None, Option(metavar="NAME", help=f"One of {', '.join(METRICS | SCALE_METRICS)}.")
-]
-Positive = Annotated[
-    str | None, Option(metavar="CLASS", help="The class that F1 and the like are about.")
-]
-Folds = Annotated[int, Option(metavar="N", help="How many folds to score on.")]
-MaxError = Annotated[
-    float | None, Option(metavar="E", help="Also score auto when certified to this error, as 0.02.")
-]
-Costs = Annotated[
-    list[str] | None,
-    Option("--cost", metavar="VOTER=COST,...", help="Each voter's cost, for the cheapest panel."),
-]
+report_option = option(
+    "--report", type=PATH, metavar="R.html", help="Also write the report, as one offline page."
+)
+rules_option = list_option(
+    "--rule", "rules", metavar="NAME", help="The rules to set beside auto, as for combine."
+)
+metric_option = option(
+    "--metric", metavar="NAME", help=f"One of {', '.join(METRICS | SCALE_METRICS)}."
+)
+folds_option = option("--folds", default=5, metavar="N", help="How many folds to score on.")
+max_error_option = option(
+    "--max-error",
+    type=float,
+    metavar="E",
+    help="Also score auto when certified to this error, as 0.02.",
+)
+costs_option = list_option(
+    "--cost", "costs", metavar="VOTER=COST", help="Each voter's cost, for the cheapest panel."
+)
 
 
 def settings(
@@ -57,7 +54,7 @@ def settings(
         check_metric(metric := metric.lower().replace("-", "_"))
     check_whole("--folds", folds, 2)
     auto = Auto(metric)
-    chosen: dict[str, Rule] = {name: named_rule(name) for name in listed(rules)}
+    chosen: dict[str, Rule] = {name: named_rule(name) for name in rules or ()}
     if max_error is not None:
         chosen[f"certified to {max_error:g}"] = certified = Certified(
             auto, max_error, tolerance=tolerance
@@ -71,7 +68,7 @@ def settings(
         "metric": metric,
         "positive": positive,
         "cv": folds,
-        "costs": dict(map(_cost, listed(costs))) or None,
+        "costs": dict(map(_cost, costs or ())) or None,
     }
 
 
@@ -93,11 +90,6 @@ def show(result: Result, report: Path | None, as_json: bool) -> None:
         print(result)
     if report is not None:
         say(f"Wrote {report}.")
-
-
-def listed(given: list[str] | None) -> list[str]:
-    """The values of an option that may be repeated, or have commas between them."""
-    return [text for texts in given or () for text in as_texts(texts)]
 
 
 def _cost(text: str) -> tuple[str, float]:

@@ -8,13 +8,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
+from click import option
 
 from votary.arrays import Array
 from votary.atomic import replacing, stream_number
 from votary.cli.cluster import spread
+from votary.cli.options import PATH, gathered, json_option
 from votary.cli.summary import Scoring, Tally, summarise, summary_lines
 from votary.cli.terminal import print_json, printable, progress, say
 from votary.errors import InputError
@@ -24,36 +25,6 @@ from votary.votes import Votes
 
 if TYPE_CHECKING:
     from votary.files.file_votes import FileVotes
-
-Out = Annotated[
-    Path | None,
-    Option(
-        "-o", "--output", metavar="OUT", help="Where the decisions go. [default: standard output]"
-    ),
-]
-Format = Annotated[
-    str | None,
-    Option(
-        "--format",
-        metavar="NAME",
-        help="csv, tsv, parquet, jsonl, xlsx or npy, if the name of OUT does not say. "
-        "Or submission: the columns of the input files.",
-    ),
-]
-Like = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="Write a submission with the header and row order of this one."),
-]
-Probabilities = Annotated[
-    bool, Option("--probabilities", help="Add a column with each class's support.")
-]
-KeepTruth = Annotated[
-    bool, Option("--keep-truth", help="Give the items whose truth is known that label.")
-]
-Review = Annotated[
-    Path | None,
-    Option("--review", metavar="FILE", help="Also write the rejected items, least sure first."),
-]
 
 
 @dataclass
@@ -91,6 +62,41 @@ class Outputs:
             raise InputError("--keep-truth needs known labels. Give --truth or --truth-column.")
         if self.probabilities and not len(source.classes):
             raise InputError(f"There are no classes among {source.space}. Drop --probabilities.")
+
+
+output_options = gathered(
+    "outputs",
+    Outputs,
+    option(
+        "-o",
+        "--output",
+        "path",
+        type=PATH,
+        metavar="OUT",
+        help="Where the decisions go. [default: standard output]",
+    ),
+    option(
+        "--format",
+        metavar="NAME",
+        help="csv, tsv, parquet, jsonl, xlsx or npy, if the name of OUT does not say. "
+        "Or submission: the columns of the input files.",
+    ),
+    option(
+        "--like",
+        type=PATH,
+        metavar="FILE",
+        help="Write a submission with the header and row order of this one.",
+    ),
+    option("--probabilities", is_flag=True, help="Add a column with each class's support."),
+    option("--keep-truth", is_flag=True, help="Give the items whose truth is known that label."),
+    option(
+        "--review",
+        type=PATH,
+        metavar="FILE",
+        help="Also write the rejected items, least sure first.",
+    ),
+    json_option,
+)
 
 
 def decide_and_write(

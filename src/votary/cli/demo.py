@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
+from click import command, option
 
 from votary.atomic import replacing
+from votary.cli.options import PATH
 from votary.cli.terminal import progress
 from votary.errors import InputError
 
@@ -16,11 +17,16 @@ if TYPE_CHECKING:
     from votary.studies.compare.scoreboard import Score
 
 
-def demo(
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="FOLDER", help="Where to save the plot and pages.")
-    ] = Path(),
-) -> None:
+@command
+@option(
+    "-o",
+    "--output",
+    type=PATH,
+    default=".",
+    metavar="FOLDER",
+    help="Where to save the plot and pages.",
+)
+def demo(output: Path) -> None:
     """Run the reference study, save a lesson on voting, and compare the rules on real data."""
     if not output.is_dir():
         raise InputError(f"{output} is not a folder. Make it first, or name another.")

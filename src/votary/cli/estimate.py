@@ -1,25 +1,31 @@
 """`votary estimate`: what is the rate, or the mean, and how sure is it?"""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from typer import Option
+from click import command, option
 
 from votary.cli import comparing
-from votary.cli.options import AsJson, Files, find_class, reads_files
+from votary.cli.options import files_argument, find_class, json_option, reading_options
 from votary.cli.terminal import progress, say
 from votary.errors import InputError
 
 
-@reads_files
+@command
+@files_argument
+@option("--by", metavar="COLUMN", help="Estimate for each value of this column too.")
+@option("--confidence", default=0.95, metavar="C", help="The level of the intervals.")
+@comparing.report_option
+@json_option
+@reading_options
 def estimate(
-    files: Files,
+    files: Sequence[str],
+    by: str | None,
+    confidence: float,
+    report: Path | None,
+    as_json: bool,
     reading: dict[str, Any],
-    by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Estimate for each value of this column too.")
-    ] = None,
-    confidence: Annotated[float, Option(metavar="C", help="The level of the intervals.")] = 0.95,
-    report: comparing.Report = None,
-    as_json: AsJson = False,
 ) -> None:
     """Estimate a class's share, or a mean, from all the votes and a random sample of truth.
 

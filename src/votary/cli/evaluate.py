@@ -2,17 +2,16 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
-from typer import Argument, Option
+from click import argument, command, option
 
 from votary.arrays import Array
 from votary.baselines.features import as_features, as_groups, as_times, distinct_texts
 from votary.baselines.measures import DATE_ORDERS
 from votary.cli import comparing
-from votary.cli.cluster import Scheduler, connected
-from votary.cli.options import AsJson
+from votary.cli.cluster import connected, scheduler_option
+from votary.cli.options import PATH, json_option, list_option
 from votary.cli.terminal import say
 from votary.errors import InputError, check_choice, check_whole, quote, quote_some
 from votary.names import is_blank
@@ -23,42 +22,46 @@ _MOST_CLASSES = 100
 _ROWS_WORTH_PROCESSES = 1000
 
 
+@command
+@argument("data", type=PATH, help="A table with a row per item: CSV, Parquet, JSON Lines or xlsx.")
+@option("--target", required=True, metavar="COLUMN", help="The column of classes to predict.")
+@comparing.report_option
+@list_option("--drop", metavar="COLUMN", help="Columns not to learn from.")
+@option("--group", metavar="COLUMN", help="Keep rows with equal values in one fold.")
+@option("--time", metavar="COLUMN", help="Learn only from earlier numbers or dates.")
+@option("--dates", metavar="ORDER", help="How to read 01/02/2024: day-first or month-first.")
+@comparing.rules_option
+@comparing.metric_option
+@option("--positive", metavar="CLASS", help="The class that F1 and the like are about.")
+@comparing.folds_option
+@comparing.max_error_option
+@comparing.costs_option
+@option(
+    "--max-rows", default=20_000, metavar="N", help="Use a random sample of a table with more rows."
+)
+@option("--encoding", metavar="NAME", help="The encoding of a text file, if it is not UTF-8.")
+@option("--sheet", metavar="NAME", help="The sheet to read, in a workbook.")
+@scheduler_option
+@json_option
 def evaluate(
-    data: Annotated[
-        Path, Argument(help="A table with a row per item: CSV, Parquet, JSON Lines or xlsx.")
-    ],
-    target: Annotated[str, Option(metavar="COLUMN", help="The column of classes to predict.")],
-    report: comparing.Report = None,
-    drop: Annotated[
-        list[str] | None, Option(metavar="COLUMN,...", help="Columns not to learn from.")
-    ] = None,
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Keep rows with equal values in one fold.")
-    ] = None,
-    time: Annotated[
-        str | None, Option(metavar="COLUMN", help="Learn only from earlier numbers or dates.")
-    ] = None,
-    dates: Annotated[
-        str | None,
-        Option(metavar="ORDER", help="How to read 01/02/2024: day-first or month-first."),
-    ] = None,
-    rules: comparing.Rules = None,
-    metric: comparing.Metric = None,
-    positive: comparing.Positive = None,
-    folds: comparing.Folds = 5,
-    max_error: comparing.MaxError = None,
-    costs: comparing.Costs = None,
-    max_rows: Annotated[
-        int, Option(metavar="N", help="Use a random sample of a table with more rows.")
-    ] = 20_000,
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="The encoding of a text file, if it is not UTF-8.")
-    ] = None,
-    sheet: Annotated[
-        str | None, Option(metavar="NAME", help="The sheet to read, in a workbook.")
-    ] = None,
-    scheduler: Scheduler = None,
-    as_json: AsJson = False,
+    data: Path,
+    target: str,
+    report: Path | None,
+    drop: list[str] | None,
+    group: str | None,
+    time: str | None,
+    dates: str | None,
+    rules: list[str] | None,
+    metric: str | None,
+    positive: str | None,
+    folds: int,
+    max_error: float | None,
+    costs: list[str] | None,
+    max_rows: int,
+    encoding: str | None,
+    sheet: str | None,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
     """Train six kinds of model on a table, and say whether voting among them helps."""
     from joblib import parallel_config
@@ -73,7 +76,7 @@ def evaluate(
         check_choice("--dates", dates, DATE_ORDERS)
     comparing.check_report(report, [data])
     columns = read_columns(data, encoding, sheet)
-    set_aside = [name for name in (target, group, time, *comparing.listed(drop)) if name]
+    set_aside = [name for name in (target, group, time, *(drop or ())) if name]
     if unknown := [name for name in (target, *set_aside) if name not in columns]:
         raise InputError(
             f"{data} has no column {quote(unknown[0])}. It has {quote_some(columns, 20)}."

@@ -1,12 +1,12 @@
 """The arguments and options that several commands share."""
 
-import inspect
 from collections.abc import Callable, Hashable
-from functools import wraps
+from functools import reduce, wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Option
+import click
+from click import argument, option
 
 from votary.atomic import stream_number
 from votary.errors import InputError, quote, quote_some
@@ -14,59 +14,120 @@ from votary.files.read_options import as_texts
 from votary.spaces.spelling import fold
 from votary.votes import VoteSource
 
-Files = Annotated[
-    list[str],
-    Argument(
-        metavar="FILE",
-        show_default=False,
-        help="Files of votes: CSV or TSV (compressed too), Parquet, JSON, xlsx, .npy or .npz. "
-        "- is standard input, and NAME=FILE names a file's voter.",
+Run = Callable[..., None]
+Decorator = Callable[[Run], Run]
+
+# Opening a file says more about what is wrong with it than Click's checks do.
+PATH = click.Path(path_type=Path, readable=False)
+
+json_option = option("--json", "as_json", is_flag=True, help="Give the summary as JSON.")
+
+
+def list_option(*names: str, metavar: str, help: str) -> Decorator:
+    """An option that may be repeated, or given once with commas between its values."""
+
+    def split(context: object, parameter: object, given: tuple[str, ...]) -> list[str] | None:
+        return [text for texts in given for text in as_texts(texts)] if given else None
+
+    return option(*names, multiple=True, callback=split, metavar=f"{metavar},...", help=help)
+
+
+def gathered(name: str, make: Callable[..., Any], *options: Decorator) -> Decorator:
+    """Give a command these `options` in its one parameter `name`, as `make(**their values)`."""
+
+    def add_to(command: Run) -> Run:
+        return reduce(lambda run, add: add(run), reversed(options), command)
+
+    keys = [parameter.name for parameter in click.command()(add_to(lambda: None)).params]
+
+    def decorate(command: Run) -> Run:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            own = make(**{key: given.pop(key) for key in keys if key})
+            command(**given, **{name: own})
+
+        return add_to(run)
+
+    return decorate
+
+
+def _switch(name: str, help: str) -> Decorator:
+    """Yes or no, and None unless the user says."""
+    return option(f"--{name}/--no-{name}", default=None, help=help)
+
+
+files_argument = argument(
+    "files",
+    nargs=-1,
+    required=True,
+    metavar="FILE...",
+    help="Files of votes: CSV or TSV (compressed too), Parquet, JSON, xlsx, .npy or .npz. "
+    "- is standard input, and NAME=FILE names a file's voter.",
+)
+
+# The keywords of `read_votes`.
+reading_options = gathered(
+    "reading",
+    dict,
+    option(
+        "--kind",
+        metavar="KIND",
+        help="What a vote is: classes (default), grades, open, numbers or tags.",
     ),
-]
-AsJson = Annotated[bool, Option("--json", help="Give the summary as JSON.")]
-
-_LIST, _TEXT = list[str] | None, str | None
-_READING: dict[str, tuple[Any, str | None, str]] = {
-    "kind": (_TEXT, "KIND", "What a vote is: classes (default), grades, open, numbers or tags."),
-    "truth": (_TEXT, "FILE", "Known labels for some or all of the items."),
-    "truth_column": (_TEXT, "COLUMN", "The column of known labels, in the votes or in --truth."),
-    "id": (_LIST, "COLUMN,...", "The column or columns that name an item."),
-    "voters": (_LIST, "NAME,...", "The voters to use. The rest are left out."),
-    "voter_column": (_TEXT, "COLUMN", "With a row per vote: the column that names the voter."),
-    "label_column": (_LIST, "COLUMN,...", "With a row per vote or a file per voter: the vote."),
-    "explode": (_LIST, "COLUMN,...", "Columns of lists, each element of which is a vote."),
-    "side": (_LIST, "COLUMN,...", "Columns that describe the items, and hold no votes."),
-    "transpose": (bool | None, None, "Whether there is a row per voter and a column per item."),
-    "classes": (_LIST, "LABEL,...", "Every class. Orders grades, and names columns of scores."),
-    "positive": (_TEXT, "LABEL", "The class that a single score, and F1 and the like, are about."),
-    "missing": (_LIST, "TEXT,...", "What stands for no vote, besides an empty cell."),
-    "normalize": (_TEXT, "none|text|math", "When two open answers are equal. [default: text]"),
-    "repeats": (
-        _TEXT,
-        "WHICH",
-        "Of a voter's votes on an item: first, last, all, or union of tags.",
+    option("--truth", metavar="FILE", help="Known labels for some or all of the items."),
+    option(
+        "--truth-column",
+        metavar="COLUMN",
+        help="The column of known labels, in the votes or in --truth.",
     ),
-    "allow_missing": (bool | None, None, "Treat ids or voters that are absent as votes not cast."),
-    "logits": (bool | None, None, "The scores are logits or margins, not probabilities."),
-    "header": (bool | None, None, "Whether the first row names the columns, if that is unclear."),
-    "encoding": (_TEXT, "NAME", "The encoding of text files, if it is not UTF-8."),
-    "sheet": (_TEXT, "NAME", "The sheet to read, in a workbook that has several."),
-}
-
-
-def reads_files(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command every reading option, in its parameter `reading`: a dict for `read_votes`."""
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        reading = {name: _split(given.pop(name)) for name in _READING}
-        command(**given, reading=reading)
-
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-    parameters = [*own, *(_parameter(name, *details) for name, details in _READING.items())]
-    vars(run)["__signature__"] = inspect.Signature(parameters)
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+    list_option("--id", metavar="COLUMN", help="The column or columns that name an item."),
+    list_option("--voters", metavar="NAME", help="The voters to use. The rest are left out."),
+    option(
+        "--voter-column",
+        metavar="COLUMN",
+        help="With a row per vote: the column that names the voter.",
+    ),
+    list_option(
+        "--label-column",
+        metavar="COLUMN",
+        help="With a row per vote or a file per voter: the vote.",
+    ),
+    list_option(
+        "--explode", metavar="COLUMN", help="Columns of lists, each element of which is a vote."
+    ),
+    list_option(
+        "--side", metavar="COLUMN", help="Columns that describe the items, and hold no votes."
+    ),
+    _switch("transpose", "Whether there is a row per voter and a column per item."),
+    list_option(
+        "--classes",
+        metavar="LABEL",
+        help="Every class. Orders grades, and names columns of scores.",
+    ),
+    option(
+        "--positive",
+        metavar="LABEL",
+        help="The class that a single score, and F1 and the like, are about.",
+    ),
+    list_option(
+        "--missing", metavar="TEXT", help="What stands for no vote, besides an empty cell."
+    ),
+    option(
+        "--normalize",
+        metavar="none|text|math",
+        help="When two open answers are equal. [default: text]",
+    ),
+    option(
+        "--repeats",
+        metavar="WHICH",
+        help="Of a voter's votes on an item: first, last, all, or union of tags.",
+    ),
+    _switch("allow-missing", "Treat ids or voters that are absent as votes not cast."),
+    _switch("logits", "The scores are logits or margins, not probabilities."),
+    _switch("header", "Whether the first row names the columns, if that is unclear."),
+    option("--encoding", metavar="NAME", help="The encoding of text files, if it is not UTF-8."),
+    option("--sheet", metavar="NAME", help="The sheet to read, in a workbook that has several."),
+)
 
 
 def check_outputs(outputs: list[Any], inputs: list[Any]) -> None:
@@ -93,22 +154,3 @@ def find_class(source: VoteSource, name: object) -> Hashable | None:
     if not (found := found or [label for label in classes if fold(str(label)) == fold(str(name))]):
         raise InputError(f"--positive {quote(name)} is not one of {quote_some(classes, 20)}.")
     return found[0]
-
-
-def _parameter(name: str, kind: Any, metavar: str | None, text: str) -> inspect.Parameter:
-    flag = f"--{name.replace('_', '-')}"
-    flag += f"/--no-{name}" if kind == bool | None else ""
-    option = Option(flag, metavar=metavar, help=text, show_default=False)
-    return inspect.Parameter(
-        name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None,
-        annotation=Annotated[kind, option],
-    )
-
-
-def _split(value: Any) -> Any:
-    """A list option may be repeated, or given once with commas between its values."""
-    if not isinstance(value, list):
-        return value
-    return [text for given in value for text in as_texts(given)]

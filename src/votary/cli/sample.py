@@ -1,25 +1,24 @@
 """`votary sample`: which items to label."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Option
+from click import command, option
 
-from votary.cli.options import Files, check_outputs, reads_files
+from votary.cli.options import PATH, check_outputs, files_argument, reading_options
 from votary.cli.terminal import progress, say
 from votary.errors import check_whole, counted
 
 
-@reads_files
+@command
+@files_argument
+@option("-n", "--size", default=100, metavar="N", help="How many items.")
+@option("-o", "--output", type=PATH, metavar="FILE", help="CSV, TSV, xlsx, Parquet or JSON Lines.")
+@option("--seed", default=0, metavar="N", help="Another seed gives another sample.")
+@reading_options
 def sample(
-    files: Files,
-    reading: dict[str, Any],
-    size: Annotated[int, Option("-n", "--size", metavar="N", help="How many items.")] = 100,
-    output: Annotated[
-        Path | None,
-        Option("-o", "--output", metavar="FILE", help="CSV, TSV, xlsx, Parquet or JSON Lines."),
-    ] = None,
-    seed: Annotated[int, Option(metavar="N", help="Another seed gives another sample.")] = 0,
+    files: Sequence[str], size: int, output: Path | None, seed: int, reading: dict[str, Any]
 ) -> None:
     """Draw items at random, as a file that --truth reads once its last column is filled in.
 
