@@ -57,18 +57,22 @@ class Results:
 
     def __init__(self, source: FileVotes, keep_truth: bool) -> None:
         self._source, self._keep_truth, self._table = source, keep_truth, ""
-        self._schema = source.files[0].stored.schema
+        self._schema, self._n_rows = source.files[0].stored.schema, 0
         self.notes: list[str] = []
 
     def add(self, columns: dict[str, Array]) -> None:
-        """Append the next part, as `as_columns` made it."""
-        workspace = self._source.workspace
+        """Append the next part, as `as_columns` made it, beside its ids."""
+        workspace, items = self._source.workspace, self._source.items
+        start, self._n_rows = self._n_rows, self._n_rows + len(columns["winner"])
         workspace.make_room(len(columns))
         cells = (
             f"{name}{'::VARCHAR' * (own.dtype == object)} AS {name}"
             for name, own in columns.items()
         )
         part = f"SELECT {', '.join(cells)} FROM {workspace.share(columns, 'part')}"
+        if items.ids:  # joined here, since a join would keep the writing to one thread
+            ids = f"SELECT {self._source.files[0].stored.keys} {items.between(start, self._n_rows)}"
+            part = f"FROM ({ids}) POSITIONAL JOIN ({part})"
         self._table = self._table or workspace.create(f"{part} LIMIT 0")
         workspace.run(f"INSERT INTO {self._table} {part}")
 
@@ -182,9 +186,7 @@ class Results:
                 " REPLACE (if(known, truth, winner) AS winner, accepted OR known AS accepted, "
                 f"if(known, 1, confidence) AS confidence, if(known, {_KNOWN}, reason) AS reason)"
             )
-        decided = f"(SELECT rowid AS item, *{known} FROM {self._table})"
-        items = self._source.items
-        return f"{items.table} POSITIONAL JOIN {decided}" if items.ids else decided
+        return f"(SELECT rowid AS item, *{known} FROM {self._table})"
 
     def _ids(self) -> list[Output]:
         names = [column.name for column in self._schema.ids]

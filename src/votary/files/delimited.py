@@ -96,7 +96,7 @@ def _scan(
         f"read_csv({literal(glob.escape(str(path)))}, auto_detect = false, header = false, "
         f"skip = {skipped}, delim = {literal(separator)}, quote = {mark}, escape = {mark}, "
         f"new_line = '{newline}', max_line_size = {MAX_LINE_BYTES}, compression = 'none', "
-        f"buffer_size = {4 * MAX_LINE_BYTES}, hive_partitioning = false, columns = {{{columns}}})"
+        f"buffer_size = {8 * MAX_LINE_BYTES}, hive_partitioning = false, columns = {{{columns}}})"
     )
 
 

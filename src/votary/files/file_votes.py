@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -97,7 +97,7 @@ class FileVotes(VoteSource):
         """The items in order, in parts that fit in memory."""
         if len(self._spans) == 1:
             return iter([self._whole])
-        return (self._part(start, stop) for start, stop in self._spans)
+        return self.workspace.ahead(partial(self._part, *span) for span in self._spans)
 
     def numbered(self) -> Self:
         """The same parts without their ids, which are slow to fetch."""
@@ -234,7 +234,7 @@ class FileVotes(VoteSource):
         """A class's code, a number, an answer or a row of probabilities, for each row."""
         own = cells[vote.columns[0].sql]
         if vote.form == "label":
-            return self._codes[file.stored][own]
+            return self._codes[file.stored].take(own)
         if vote.form == "text":
             codes, texts = factorize(np.where(np.ma.getmaskarray(own), np.array(None), own))
             return as_objects([*map(self._answer, texts), None])[codes]

@@ -18,6 +18,8 @@ from votary.spaces.spelling import is_number
 
 # A part's rows are found by a scan, unless there are so many that sorting them is quicker.
 _MOST_UNSORTED = 10_000_000
+# NumPy finds a repeat three times as fast as DuckDB, but cannot spill to disk.
+_MOST_HASHES_IN_MEMORY = 4_000_000
 # Past 15 digits, spreadsheets and JSON readers round a number.
 _PLAIN_NUMBER = "0|-?[1-9][0-9]{0,14}"
 
@@ -30,11 +32,15 @@ class Items:
     count: int
     ids: Sequence[str]  # SQL for each column of the id, as numbers if that changes no spelling
 
+    def between(self, start: int, stop: int) -> str:
+        """SQL for a run of items, from FROM on."""
+        return f"FROM {self.table} WHERE rowid >= {start} AND rowid < {stop}"
+
     def fetch(self, workspace: Workspace, start: int, stop: int) -> Array | None:
         """The ids of a run of items. An id of several columns is a tuple."""
         if not self.ids:
             return None
-        rows = f"FROM {self.table} WHERE rowid >= {start} AND rowid < {stop}"
+        rows = self.between(start, stop)
         if len(self.ids) > 1:
             return np.fromiter(workspace.rows(f"SELECT {', '.join(self.ids)} {rows}"), object)
         ids: Array = workspace.arrays(f"SELECT {self.ids[0]} AS id {rows}")["id"]
@@ -163,10 +169,17 @@ def _check_same_length(first: Stored, other: Stored) -> None:
         )
 
 
+def _hashes_differ(workspace: Workspace, file: Stored) -> bool:
+    """If the hashes of the ids all differ, then so do the ids. They take less room and time."""
+    hashes = f"SELECT hash({file.keys}) AS hash FROM {file.table}"
+    if file.n_rows > _MOST_HASHES_IN_MEMORY:
+        return bool(workspace.value(f"SELECT count(DISTINCT hash) FROM ({hashes})") == file.n_rows)
+    (ordered := workspace.arrays(hashes)["hash"]).sort()
+    return bool((ordered[1:] != ordered[:-1]).all())
+
+
 def _refuse_repeated_id(workspace: Workspace, file: Stored) -> None:
-    # Hashes take less room than ids, and if they all differ then so do the ids.
-    n_hashes = workspace.value(f"SELECT count(DISTINCT hash({file.keys})) FROM {file.table}")
-    if n_hashes == file.n_rows:
+    if _hashes_differ(workspace, file):
         return
     repeated = f"{file.keys} FROM {file.table} GROUP BY ALL HAVING count(*) > 1 ORDER BY min(rowid)"
     if found := _first_id(workspace, repeated):

@@ -95,9 +95,11 @@ def refuse_unnamed_voter(
 
 def unnamed_voter(table: Table, given: Sequence[Column]) -> Column | None:
     """The voter in a file with no header, if its rows are item, voter, label."""
+    if table.has_header:
+        return None
     ids = given or table.columns[:1]
     rest = [c for c in table.columns if c.labels and c not in ids and not is_filler(c, ids)]
-    if table.has_header or len(rest) < 2 or any(c.has_fractions for c in (*ids, rest[0])):
+    if len(rest) < 2 or any(c.has_fractions for c in (*ids, rest[0])):
         return None
     voter, label, *more = rest
     items = list(zip(*(column.sample for column in ids), strict=True))

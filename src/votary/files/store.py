@@ -28,7 +28,8 @@ _COLUMNS_AT_ONCE = 24
 _FEW_SPELLINGS = 32
 _GUARDED = f"^'{FORMULA}"
 _TOTAL = re.compile(r"((sub|grand) ?)?totals?")
-_MAY_BE_TOTAL = " OR ".join(f"suffix(k0, '{end}')" for end in ("tal", "TAL", "tals", "TALS"))
+_ENDS_AS_TOTAL = " OR ".join(f"suffix(k0, '{end}')" for end in ("tal", "TAL", "tals", "TALS"))
+_MAY_BE_TOTAL = f"if(ascii(k0) IN {tuple(b'sSgGtT')}, {_ENDS_AS_TOTAL}, false)"
 _ROUNDED = re.compile(r"\d\.\d+E\+\d\d")
 
 

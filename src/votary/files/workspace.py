@@ -1,17 +1,21 @@
 """A private DuckDB database and a temporary folder, to which it spills what memory cannot hold."""
 
 import os
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from itertools import count
+from itertools import chain, count, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
 from votary.arrays import Array
 from votary.errors import InputError
+
+T = TypeVar("T")
 
 _MEMORY_MB = 320
 # DuckDB holds a buffer open for each column that it fills, and cannot spill those.
@@ -24,6 +28,8 @@ class Workspace:
 
     def __init__(self, database: duckdb.DuckDBPyConnection, folder: Path) -> None:
         self._database, self._folder = database, folder
+        self._thread = threading.local()  # a connection serves one thread
+        self._helper = ThreadPoolExecutor(1, initializer=self._connect_thread)
         self._numbers = count()
         self._widest = 0
         self.copies: dict[object, Path] = {}  # of pipes, which can be read only once
@@ -35,7 +41,7 @@ class Workspace:
         return self._folder / self.new_name()
 
     def run(self, sql: str) -> duckdb.DuckDBPyConnection:
-        return self._database.execute(sql)
+        return getattr(self._thread, "connection", self._database).execute(sql)
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self.run(query).fetchall()
@@ -60,8 +66,22 @@ class Workspace:
 
     def make_room(self, n_columns: int) -> None:
         """Allow for tables this wide."""
-        self._widest = max(self._widest, n_columns)
-        self.run(f"SET memory_limit = '{_MEMORY_MB + _MEMORY_MB_PER_COLUMN * self._widest}MB'")
+        if n_columns > self._widest:
+            self._widest = n_columns
+            self.run(f"SET memory_limit = '{_MEMORY_MB + _MEMORY_MB_PER_COLUMN * n_columns}MB'")
+
+    def ahead(self, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
+        """The results of `tasks` that read tables. While one is used, the next is worked out."""
+        for current, _ in pairwise(chain(map(self._helper.submit, tasks), [None])):
+            assert current
+            yield current.result()
+
+    def close(self) -> None:
+        self._helper.shutdown(cancel_futures=True)
+
+    def _connect_thread(self) -> None:
+        self._thread.connection = self._database.cursor()
+        self.run("SET enable_progress_bar = false")
 
 
 @contextmanager
@@ -78,7 +98,8 @@ def open_workspace() -> Iterator[Workspace]:
         with closing(duckdb.connect(config=settings)) as database:
             database.execute("SET enable_progress_bar = false")
             try:
-                yield Workspace(database, Path(folder))
+                with closing(Workspace(database, Path(folder))) as workspace:
+                    yield workspace
             except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
                 if "allocat" in str(error) or "pin block" in str(error):
                     raise InputError(

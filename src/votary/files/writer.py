@@ -23,6 +23,8 @@ from votary.files.workspace import Workspace, literal
 
 FORMATS = ("csv", "tsv", "parquet", "jsonl", "xlsx", "npy")
 _BY_SUFFIX = {"": "csv", "txt": "csv", "tab": "tsv", "pq": "parquet", "ndjson": "jsonl"}
+# Labels fit a small dictionary, and a large one that ids overflow takes a third of the time.
+_PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 1000"
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL = 1_048_575, 16_384, 32_767
 
 
@@ -109,7 +111,7 @@ def write_sheet(workspace: Workspace, sheet: Sheet, kind: str, file: BinaryIO) -
                 f"Two columns would be called {quote(name)} but for their case. Write CSV or xlsx."
             )
         fields = ", ".join(f'{f.typed} AS "{n}"' for f, n in zip(sheet.fields, names, strict=True))
-        how = "FORMAT parquet" if kind == "parquet" else "FORMAT json"
+        how = _PARQUET if kind == "parquet" else "FORMAT json"
         workspace.run(f"COPY (SELECT {fields} FROM {sheet.rows}) TO {literal(staged)} ({how})")
     file.write(header.encode())
     with staged.open("rb") as written:
