@@ -153,3 +153,9 @@ def test_every_kind_decides_as_in_memory(kind):
     winners = expected.winners.tolist()
     assert found["label"].tolist() == (pytest.approx(winners) if kind == "numbers" else winners)
     np.testing.assert_allclose(found["confidence"], expected.confidence, atol=1e-6)
+
+
+def test_what_stands_for_no_vote_is_no_truth_either(labels, truth):
+    frame = spread(labels.assign(truth=truth).fillna("skip"))
+    votes = DaskVotes(frame, missing="skip").with_truth("truth")
+    assert (votes.n_labelled, votes.classes.tolist()) == (300, sorted(truth.dropna().unique()))

@@ -108,3 +108,22 @@ def test_times_a_nanosecond_apart_stay_apart():
     times = pd.date_range("2020-01-01", periods=2, freq="ns", unit="ns")
     votes = Votes.from_labels(pd.DataFrame({"ann": ["a", "b"]}, times))
     assert votes.with_truth(pd.Series(["b", "a"], times[::-1])).truth.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer", "missing", "y"),
+    [
+        ("classes", 1, -1, np.array([1, -1, 1])),
+        ("classes", "a", ["?", "skip"], ["a", "skip", "a"]),
+        ("grades", 1, "-1", [1, -1, 1]),
+        ("numbers", 1.5, -99.9, np.float32([1.5, -99.9, 1.5])),
+        ("numbers", 1.5, -999, pd.Series(["1.5", "-999", "1.5"])),
+        ("open", "7", "skip", {0: "7", 1: "skip", 2: "7"}),
+        ("tags", frozenset("ab"), "?", [["a", "b"], "?", {"a", "b"}]),
+    ],
+)
+def test_what_stands_for_no_vote_is_no_truth_either(kind, answer, missing, y):
+    wide = Votes.from_labels({"ann": [answer] * 3}, kind=kind, missing=missing)
+    long = Votes.from_long([0, 1, 2], ["ann"] * 3, [answer] * 3, kind=kind, missing=missing)
+    for votes in wide, long:
+        assert votes.with_truth(y).truth.tolist() == [answer, None, answer]

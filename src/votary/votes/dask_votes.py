@@ -31,7 +31,7 @@ from votary.votes.tables import (
     pick_voters,
     values_of,
 )
-from votary.votes.truth import check_truth_ids
+from votary.votes.truth import blank_out, check_truth_ids
 from votary.votes.votes import Votes
 
 T = TypeVar("T")
@@ -115,7 +115,7 @@ class DaskVotes(VoteSource):
             vars(labelled).pop(cached, None)
         labelled.voters, labelled._truth = voters, truth
         if len(labelled.classes):
-            find = partial(_true_classes, labelled.space)
+            find = partial(_true_classes, labelled.space, self._missing)
             found = _classes_in(y, find) if is_dask(y) else find(values_of(y))
             labelled.space = labelled.space.including_truth(found)
         return labelled
@@ -158,8 +158,8 @@ def _voted_classes(space: Space, voters: Array, missing: object, frame: Frame) -
     return space.encode([*columns.values()], missing).space.classes
 
 
-def _true_classes(space: Space, truth: Values) -> Array:
-    return space.true_classes(as_column(truth, "The truth"))
+def _true_classes(space: Space, missing: object, truth: Values) -> Array:
+    return space.true_classes(blank_out(as_column(truth, "The truth"), missing))
 
 
 def _positions_among(ids: Array, frame: Any) -> Array:

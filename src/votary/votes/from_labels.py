@@ -54,7 +54,7 @@ def parse_table(
         (codes,) = encoded.columns
     if not space.closed and encoded.pool is None:
         _refuse_id_column(codes, names, len(encoded.space.classes))
-    return Parsed(store_table(codes, encoded), ids, names, encoded.space)
+    return Parsed(store_table(codes, encoded), ids, names, encoded.space, missing)
 
 
 def split_voters(
@@ -94,7 +94,7 @@ def parse_long(
             "The long form needs one of each per vote."
         )
     stored = store_rows(Cast(item, voter, label), encoded, ids, names, repeats)
-    return Parsed(stored, ids, names, encoded.space)
+    return Parsed(stored, ids, names, encoded.space, missing)
 
 
 def _as_table(table: Any) -> Array:

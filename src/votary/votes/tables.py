@@ -35,6 +35,7 @@ class Parsed(NamedTuple):
     items: Array | None
     voters: Array
     space: Space
+    missing: object = None  # what stood for no vote
 
 
 def is_frame(table: object) -> bool:

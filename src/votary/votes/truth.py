@@ -8,7 +8,8 @@ import numpy as np
 from votary.arrays import Array
 from votary.errors import InputError, quote_some
 from votary.names import as_names, as_vector, locate, match, same_names
-from votary.spaces.factorize import Column
+from votary.spaces.base import missing_tokens
+from votary.spaces.factorize import Column, factorize
 from votary.votes.tables import Values, as_column, index_of, values_of
 
 
@@ -26,6 +27,18 @@ def truth_in_item_order(y: Values, items: Array, *, has_ids: bool) -> Column:
     if not has_ids:
         refuse_shuffled_rows(y, items, "y")
     return np.append(as_vector(labels, "The truth").astype(object), [None])[rows]
+
+
+def blank_out(labels: Column, missing: object) -> Column:
+    """The `labels`, with None for whatever the votes have for no vote, such as -999."""
+    if not (tokens := missing_tokens(missing)):
+        return labels
+    codes, distinct = factorize(labels, repr)
+    is_gap = np.any([distinct == token for token in {*tokens, *map(str, tokens)}], axis=0)
+    if not is_gap.any():
+        return labels
+    known = as_vector(labels, "The truth").astype(object)
+    return np.where(np.append(is_gap, False)[codes], np.array(None), known)
 
 
 def refuse_shuffled_rows(values: Any, rows: Array, name: str) -> None:

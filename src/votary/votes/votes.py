@@ -32,7 +32,7 @@ from votary.votes.storage import (
     widened,
 )
 from votary.votes.tables import Parsed, Table, Values, is_dask
-from votary.votes.truth import in_item_order, truth_in_item_order
+from votary.votes.truth import blank_out, in_item_order, truth_in_item_order
 
 T = TypeVar("T")
 
@@ -63,6 +63,7 @@ class Votes(VoteSource):
     _sample_weight: Array | None = None
     vote_weights: Array | None = None
     features: Array | None = None
+    _missing: object = None
 
     @classmethod
     def from_labels(
@@ -90,7 +91,7 @@ class Votes(VoteSource):
             Names for an array's columns and rows. Where the table has its own, `voters` picks
             by name, and `items` sets the order.
         missing : value or list, optional
-            What else means "no vote".
+            What else means "no vote" or, in the truth, "not known".
         normalize : function, "none", "text" or "math", optional
             For open answers: from an answer to the key by which answers are equal.
         """
@@ -178,13 +179,14 @@ class Votes(VoteSource):
     @classmethod
     def of(cls, parsed: Parsed, truth_codes: Array | None = None, first_row: int = 0) -> Votes:
         """From storage and names that a reader has checked. Rows count from `first_row`."""
-        stored, ids, voters, space = parsed
+        stored, ids, voters, space, missing = parsed
         if not len(voters):
             raise InputError("There are no voters. Give at least one column of votes.")
         if not (space.closed or len(space.classes)) and stored.silent().all():
             raise InputError("No vote was cast at all. Check the table, or pass classes=.")
         items = range(first_row, first_row + stored.shape[0]) if ids is None else read_only(ids)
-        return cls(stored, items, read_only(voters), space, ids is not None, truth_codes)
+        has_ids = ids is not None
+        return cls(stored, items, read_only(voters), space, has_ids, truth_codes, _missing=missing)
 
     def __len__(self) -> int:
         return len(self._items)
@@ -275,7 +277,7 @@ class Votes(VoteSource):
         if y is None:
             return votes
         labels = truth_in_item_order(self.space.as_answers(y), self.items, has_ids=self.has_ids)
-        space, encoded = self.space.encode_truth(labels)
+        space, encoded = self.space.encode_truth(labels := blank_out(labels, self._missing))
         codes = self._storage.localise(encoded)
         answers = None if codes is encoded else as_vector(labels, "The truth").astype(object)
         return replace(votes.in_space(space), _truth=codes, _true_answers=answers)
