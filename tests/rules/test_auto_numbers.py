@@ -39,7 +39,7 @@ def test_truth_brings_it_near_the_best_weights():
 
 
 @pytest.mark.parametrize("labelled", [False, True])
-@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1.8, 32), (-1e12, 0)])
+@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1.8, 32), (-1e12, 0), (1e200, 0)])
 def test_units_play_no_part(scale, shift, labelled):
     table = TABLE.round()
     plain = decide(table, TRUTH if labelled else None)

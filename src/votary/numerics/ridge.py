@@ -44,7 +44,9 @@ def fit_ridge(
     """
     sizes = [columns.shape[1] for columns in groups]
     group, scale = np.repeat(np.arange(len(sizes)), sizes), np.repeat(guesses, sizes)
-    design, n_rows = np.hstack(groups) * scale, weight.sum()
+    unit = quantile(likely_error, weight)  # in which squares neither overflow nor vanish
+    design, n_rows = np.hstack(groups) * (scale / unit), weight.sum()
+    target, likely_error = target / unit, likely_error / unit
     variance, residual = np.ones(len(sizes)), target
     freedom: Array = np.zeros(len(sizes))
     # An exact fit would leave no penalty, and nothing to choose between copies of a column.
@@ -63,7 +65,7 @@ def fit_ridge(
         variance = (np.bincount(group, coefficients**2) + _GUESS_WEIGHT) / (freedom + _GUESS_WEIGHT)
     leverage = np.vecdot(design @ covariance, design) * trust * np.minimum(weight, 1)
     by_group = np.split(coefficients * scale, np.cumsum(sizes)[:-1])
-    return RidgeFit(by_group, residual / np.maximum(1 - leverage, 1e-9))
+    return RidgeFit(by_group, unit * residual / np.maximum(1 - leverage, 1e-9))
 
 
 def _invert(matrix: Array) -> Array:
