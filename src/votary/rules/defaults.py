@@ -113,6 +113,7 @@ DEFAULTS: dict[type[Space], Defaults] = {
         plain=lambda _: Plurality(),
         rivals=lambda _: [Plurality(), Majority(), Weighted()],
         metric="accuracy",
+        prepare=thin_out,
     ),
     Tags: Defaults(
         model=_tag_model,

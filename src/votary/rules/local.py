@@ -122,6 +122,8 @@ class Local(Rule):
         return _STRENGTHS[choose_held_out(supports, sample.truth_codes, sample.sample_weight)]
 
     def compute_support(self, block: Votes) -> Array:
+        if not self.strength_:
+            return self._pool(block, np.ones((1, 1, 1)))
         supports = (
             self._pool(part, self._error_ratios(part) ** self.strength_)
             for part in map(block.__getitem__, self._batches(block))
@@ -190,7 +192,8 @@ def _one_hot(block: Votes) -> Array:
 def _nearest(points: Array, known: Array, count: int, leave_out: Array | None) -> Array:
     """Points x known: 1 for the `count` nearest and for any just as near, so no order matters."""
     # Each row lacks its point's own squared length, which changes no ranking.
-    distances = np.vecdot(known, known) - 2 * points @ known.T
+    distances = -2 * points @ known.T
+    distances += np.vecdot(known, known)
     if leave_out is not None:
         distances[np.arange(len(points)), leave_out] = np.inf
     last = max(min(count, len(known) - (leave_out is not None)), 1) - 1

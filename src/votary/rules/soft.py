@@ -241,7 +241,7 @@ class Soft(Rule):
 
     def blocks(self, votes: Votes) -> Iterator[Votes]:
         if self._is_plain_sum(votes):  # it needs room for its result alone
-            return votes.blocks_of(4 * len(votes.classes))
+            return votes.blocks_of(2 * len(votes.classes))
         return super().blocks(votes)
 
     def _pool(self, block: Votes) -> Array:

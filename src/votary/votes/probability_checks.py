@@ -1,5 +1,7 @@
 """Tables of probabilities, checked at about the speed of one read before they are stored."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from votary.arrays import Array, read_only
@@ -12,6 +14,7 @@ from votary.votes.storage import Cast, ProbabilityTable, Storage
 # Rounding to two decimals moves a row's sum by up to this much per class.
 ROUNDING = 0.005
 _WIDEST_SLACK = 0.5
+_CELLS_WORTH_THREADS = 1 << 22
 
 
 def store_probabilities(values: Array, space: Space, items: Array | None, voters: Array) -> Storage:
@@ -57,6 +60,14 @@ def _check(values: Array, items: Array | None, voters: Array) -> bool:
 
 
 def _sum_to_one(values: Array) -> bool:
+    """Whether all items pass the checksum. One core cannot read as fast as memory gives."""
+    if values.size < _CELLS_WORTH_THREADS:
+        return _passes_checksum(values)
+    with ThreadPoolExecutor(2) as threads:
+        return all(threads.map(_passes_checksum, np.array_split(values, min(len(values), 2))))
+
+
+def _passes_checksum(values: Array) -> bool:
     """A quick checksum that unrounded probabilities pass, if no vote is missing.
 
     One long product per item is far quicker than a short sum per vote. The voters get unrelated

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from votary.arrays import Array
+from votary.arrays import Array, number_groups, stable_order
 from votary.errors import quote, quote_some
 from votary.numerics.quantiles import quantile
 from votary.studies.audit.coefficients import PeerAgreement, compare_with_peers, count_dimensions
@@ -85,9 +85,8 @@ def _find_favourites(answers: Points, n_voters: int) -> tuple[Array, Array, Arra
     A heuristic that has one answer, and abstains elsewhere, tells much by where it votes.
     """
     item, voter, answer = answers.item, answers.voter, answers.axis
-    keys = voter * answers.n_axes + answer
-    _, first, counts = np.unique(keys, return_index=True, return_counts=True)
-    rising = np.argsort(counts, kind="stable")
+    habit, first = number_groups(voter * answers.n_axes + answer)
+    rising = stable_order(counts := np.bincount(habit))
     favourite, most = np.zeros(n_voters, dtype=np.intp), np.zeros(n_voters)
     favourite[voter[first[rising]]], most[voter[first[rising]]] = first[rising], counts[rising]
     n_votes, cell = np.maximum(np.bincount(voter, minlength=n_voters), 1), answers.cells[2]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from votary.arrays import Array
+from votary.arrays import Array, number_groups
 from votary.models.agreements import marks
 from votary.numerics.quantiles import mid_ranks
 from votary.spaces import Classes, Grades, Numbers, Space, Tags
@@ -59,8 +59,8 @@ class Points:
     @cached_property
     def cells(self) -> tuple[Array, Array, Array]:
         """The item and the axis of each distinct pair of them, and each coordinate's pair."""
-        keys, cell = np.unique(self.item[self.vote] * self.n_axes + self.axis, return_inverse=True)
-        return keys // self.n_axes, keys % self.n_axes, cell
+        cell, first = number_groups((item := self.item[self.vote]) * self.n_axes + self.axis)
+        return item[first], self.axis[first], cell
 
     @cached_property
     def scatter(self) -> Array:
@@ -72,8 +72,15 @@ class Points:
 
     def summed(self, owner: Array, n_owners: int, weight: Array | None = None) -> csr_array:
         """Owners x axes: the sum of the points that each owns, each times its `weight`."""
+        from scipy.sparse import csr_array
+
         value = self.value if weight is None else self.value * weight[self.vote]
-        return marks(owner[self.vote], self.axis, (n_owners, self.n_axes), value)
+        row, shape = owner[self.vote], (n_owners, self.n_axes)
+        if (n_cells := n_owners * self.n_axes) < len(value):  # which SciPy would sort to add up
+            return csr_array(
+                np.bincount(row * self.n_axes + self.axis, value, n_cells).reshape(shape)
+            )
+        return marks(row, self.axis, shape, value)
 
 
 class Geometry(NamedTuple):
