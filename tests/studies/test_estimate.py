@@ -217,3 +217,11 @@ def test_voters_may_be_named_by_tuples():
     votes, truth = judged(n_items=100)
     named = {("judge", at): column for at, column in enumerate(votes.codes().T)}
     assert estimate(Votes.from_labels(named, kind="numbers"), truth).value == truth.mean()
+
+
+def test_the_size_of_the_blocks_plays_no_part(monkeypatch):
+    votes, truth = judged()
+    whole = estimate(votes, some(truth, 100))
+    monkeypatch.setattr("votary.numerics.blocks.BLOCK_CELLS", 500)
+    in_blocks = estimate(votes, some(truth, 100))
+    assert (in_blocks.value, *in_blocks.interval) == pytest.approx((whole.value, *whole.interval))

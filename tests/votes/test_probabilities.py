@@ -89,3 +89,11 @@ def test_columns_named_in_two_ways_are_refused():
     }
     with pytest.raises(InputError, match="Name the columns alike"):
         Votes.from_probabilities(frames)
+
+
+@pytest.mark.parametrize("row", [1, 99_999])
+def test_a_large_table_is_checked_to_its_last_row(row):
+    table = np.full((100_000, 11, 4), 0.25)
+    table[row, 3, 0] = 0.5
+    with pytest.raises(InputError, match=f"Voter 3 on item {row}: .* sum to 1.25"):
+        Votes.from_probabilities(table)

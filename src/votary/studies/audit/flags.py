@@ -21,13 +21,17 @@ _REWEIGHTINGS = 3
 
 
 def flag_voters(
-    votes: Votes, geometry: Geometry, kappa: Array, copies: list[Array]
+    votes: Votes, geometry: Geometry, plain: PeerAgreement, copies: list[Array]
 ) -> dict[int, str]:
-    """A reason for each voter to look at, by position. It opens with the flag and a colon."""
-    influence = np.ones(len(votes.voters))
+    """A reason for each voter to look at, by position. It opens with the flag and a colon.
+
+    `plain` is each voter's agreement with the others, where all count alike.
+    """
+    influence, kappa = np.ones(len(votes.voters)), plain.kappa
     for group in copies:
         influence[group] = 1 / len(group)
-    peers = _against_the_reliable(geometry.robust, influence)
+    peers = compare_with_peers(geometry.robust, influence) if copies else plain
+    peers = _against_the_reliable(geometry.robust, influence, peers)
     dimensions = count_dimensions(geometry.robust)
     against, honesty, inverts = (
         evidence_of_classes(geometry.answers, influence)
@@ -70,9 +74,8 @@ def flag_voters(
     return dict(sorted(reasons.items()))
 
 
-def _against_the_reliable(points: Points, influence: Array) -> PeerAgreement:
+def _against_the_reliable(points: Points, influence: Array, peers: PeerAgreement) -> PeerAgreement:
     """Each round gives more weight to the voters that agreed with the others in the last."""
-    peers = compare_with_peers(points, influence)
     for _ in range(_REWEIGHTINGS):
         shrunk = peers.correlation * peers.n_votes / (peers.n_votes + 10)
         peers = compare_with_peers(points, influence * (((1 + shrunk) / 2) ** 6 + 1e-4))

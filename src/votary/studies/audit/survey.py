@@ -53,9 +53,9 @@ def audit(votes: AnyVotes) -> Audit:
     alpha = coefficients.krippendorff_alpha(geometry.points)
     kappa, copies, reasons = np.full(len(cast), np.nan), [], {}
     if not (math.isnan(alpha) or among_samples):
-        kappa = coefficients.compare_with_peers(geometry.robust, np.ones(len(cast))).kappa
-        copies = find_copy_groups(geometry.answers, len(cast))
-        reasons = flag_voters(paired, geometry, kappa, copies)
+        peers = coefficients.compare_with_peers(geometry.robust, np.ones(len(cast)))
+        kappa, copies = peers.kappa, find_copy_groups(geometry.answers, len(cast))
+        reasons = flag_voters(paired, geometry, peers, copies)
     categories, is_ranked = geometry.categories, geometry.robust is not geometry.points
     return Audit(
         alpha=alpha,

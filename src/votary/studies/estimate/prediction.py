@@ -1,5 +1,7 @@
 """A prediction of a quantity for every item, by a regression that never saw that item's truth."""
 
+from functools import partial
+
 import numpy as np
 
 from votary.arrays import Array
@@ -8,6 +10,7 @@ from votary.names import ranking
 from votary.numerics.averaged_ridge import fit_ridge
 from votary.studies.estimate.quantities import Quantity
 from votary.votes import Votes
+from votary.votes.storage import Cast
 
 _MOST_VOTERS = 40
 # Each model's prior variance of a coefficient, over that of the noise. In the first model the
@@ -22,10 +25,12 @@ class Predictor:
 
     def __init__(self, votes: Votes) -> None:
         labels = votes.as_labels()
-        activity = np.bincount(labels.cast().voter, minlength=len(votes.voters))
-        busiest = ranking(votes.voters, activity)[:_MOST_VOTERS]
-        self._cast = labels.with_voters(votes.voters[busiest]).cast()
-        self._shape = len(votes), len(busiest)
+        count = partial(np.bincount, minlength=len(votes.voters))
+        activity = labels.total(lambda block: count(block.cast().voter))
+        self._panel = labels.with_voters(
+            votes.voters[ranking(votes.voters, activity)[:_MOST_VOTERS]]
+        )
+        self._known = self._panel.labelled().cast()
         self._voted, self._labelled = ~votes.silent(), votes.has_truth
 
     def predict(self, quantity: Quantity, truth: Array) -> Array:
@@ -38,16 +43,25 @@ class Predictor:
         by_auto, by_mean = (consensus - usual).T / unit
         main = np.c_[np.ones(len(voted)), (by_auto + by_mean) / 2, ~voted, by_auto - by_mean]
         dense = np.c_[main, quantity.context]
-        item, voter, code = self._cast
-        departure = (quantity.of_codes(code).clip(low, high) - consensus[item, 1]) / unit
-        sparse = marks(item, voter, self._shape, departure)
 
-        X = np.c_[dense[labelled], sparse[np.flatnonzero(labelled)].toarray()]
+        def departures(cast: Cast, means: Array) -> Array:
+            gaps: Array = quantity.of_codes(cast.label).clip(low, high) - means[cast.item]
+            return gaps / unit
+
+        known, means = self._known, consensus[:, 1]
+        shape = len(truth), len(self._panel.voters)
+        sparse = marks(known.item, known.voter, shape, departures(known, means[labelled]))
+        X = np.c_[dense[labelled], sparse.toarray()]
         priors = np.repeat(_DETAILS[:, None], X.shape[1], axis=1)
         priors[:, 0], priors[:, 1:3] = _FLAT, _CONSENSUS[:, None]
         priors[:, 3] = np.minimum(_CONSENSUS, 0.5)
         coefficients, held_out = fit_ridge(X, (truth - usual) / unit, priors)
         of_dense, of_sparse = np.split(coefficients, [dense.shape[1]])
-        predicted: Array = dense @ of_dense + sparse @ of_sparse
+        predicted, start = dense @ of_dense, 0
+        for block in self._panel.blocks_of(self._panel.width):
+            rows, cast = slice(start, start := start + len(block)), block.cast()
+            moves = of_sparse[cast.voter] * departures(cast, means[rows])
+            predicted[rows] += np.bincount(cast.item, moves, len(block))
         predicted[labelled] = held_out
-        return (usual + unit * predicted).clip(*quantity.bounds)
+        values: Array = (usual + unit * predicted).clip(*quantity.bounds)
+        return values

@@ -102,4 +102,5 @@ def _support(votes: Votes) -> Array:
 
 
 def _vote_shares(votes: Votes) -> Array:
-    return votes.space.normalise(votes.pool(np.ones(len(votes.voters))))
+    equal = np.ones(len(votes.voters))
+    return np.concatenate([votes.space.normalise(block.pool(equal)) for block in votes.blocks()])
