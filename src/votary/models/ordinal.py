@@ -144,8 +144,8 @@ class Ordinal:
         design, weight = self._design(ratings, masses), ratings.item_weight
         design.start[:, ~among] = -np.inf
         true = np.arange(len(truth)), truth
-        # Shared coefficients see far more items than a voter's own. Rescaled, all converge alike.
         n_normal, n_sparse = 4 + len(among), design.voters.shape[1]
+        # Shared coefficients see far more items than a voter's own. Rescaled, all converge alike.
         of_priors = np.repeat([1, 1 / (_PEAK * SETTINGS.voter**2)], [n_normal, n_sparse])
         unit = 1 / np.sqrt(of_priors + design.curvature(weight))
 
