@@ -88,3 +88,12 @@ def test_missing_features_and_bad_options_are_refused():
             rule.decide(wrong)
     with pytest.raises(InputError, match="neighbors"):
         Local(neighbors=0).fit(votes, truth)
+
+
+def test_its_features_are_asked_for_even_where_the_neighbours_did_not_help():
+    truth = ["a", "b"] * 20
+    votes = Votes.from_labels({"ann": truth, "bob": truth})
+    rule = Local().fit(votes.with_features(np.arange(40)), truth)
+    assert rule.strength_ == 0
+    with pytest.raises(InputError, match="with_features"):
+        rule.decide(votes)

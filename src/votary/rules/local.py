@@ -122,6 +122,12 @@ class Local(Rule):
         return _STRENGTHS[choose_held_out(supports, sample.truth_codes, sample.sample_weight)]
 
     def compute_support(self, block: Votes) -> Array:
+        n_features = self.feature_scale_.shape[1]
+        if n_features and (block.features is None or block.features.shape[1] != n_features):
+            raise InputError(
+                f"Local was fitted on {n_features:,} features per item, and needs the same ones "
+                "here. Attach them with votes.with_features."
+            )
         if not self.strength_:
             return self._pool(block, np.ones((1, 1, 1)))
         supports = (
@@ -151,11 +157,6 @@ class Local(Rule):
         mean, deviation = self.feature_scale_
         if not len(mean):
             return block.probabilities().reshape(len(block), self.weights_.size)
-        if block.features is None or block.features.shape[1] != len(mean):
-            raise InputError(
-                f"Local was fitted on {len(mean):,} features per item, and needs the same ones "
-                "here. Attach them with votes.with_features."
-            )
         standard: Array = (block.features - mean) / deviation
         return standard
 
