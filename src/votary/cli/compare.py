@@ -18,32 +18,24 @@ from votary.votes import Votes
 @command
 @files_argument
 @comparing.report_option
-@comparing.rules_option
-@comparing.metric_option
-@comparing.folds_option
 @option("--groups", type=PATH, metavar="FILE", help="Ids and their groups. No fold splits a group.")
 @option("--time-order", is_flag=True, help="The rows are in time order: learn from earlier ones.")
-@comparing.max_error_option
+@comparing.scoring_options
 @option(
     "--tolerance",
     type=float,
     metavar="T",
     help="With --max-error: how far from the truth still counts as right.",
 )
-@comparing.costs_option
 @json_option
 @reading_options
 def compare(
     files: Sequence[str],
     report: Path | None,
-    rules: list[str] | None,
-    metric: str | None,
-    folds: int,
+    scoring: dict[str, Any],
     groups: Path | None,
     time_order: bool,
-    max_error: float | None,
     tolerance: float | None,
-    costs: list[str] | None,
     as_json: bool,
     reading: dict[str, Any],
 ) -> None:
@@ -54,9 +46,7 @@ def compare(
     from votary.files.reader import open_votes
     from votary.studies import compare as study
 
-    settings = comparing.settings(
-        rules, metric, reading["positive"], folds, max_error, costs, tolerance
-    )
+    settings = comparing.settings(**scoring, positive=reading["positive"], tolerance=tolerance)
     comparing.check_report(report, [*files, reading["truth"], groups])
     with progress("Reading"), open_votes(*files, **reading) as source:
         votes = source.gather()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from click import option
 
-from votary.cli.options import PATH, check_outputs, list_option
+from votary.cli.options import PATH, check_outputs, gathered, list_option
 from votary.cli.rule_names import named_rule
 from votary.cli.terminal import print_json, say
 from votary.errors import InputError, check_whole, quote
@@ -22,21 +22,24 @@ if TYPE_CHECKING:
 report_option = option(
     "--report", type=PATH, metavar="R.html", help="Also write the report, as one offline page."
 )
-rules_option = list_option(
-    "--rule", "rules", metavar="NAME", help="The rules to set beside auto, as for combine."
-)
-metric_option = option(
-    "--metric", metavar="NAME", help=f"One of {', '.join(METRICS | SCALE_METRICS)}."
-)
-folds_option = option("--folds", default=5, metavar="N", help="How many folds to score on.")
-max_error_option = option(
-    "--max-error",
-    type=float,
-    metavar="E",
-    help="Also score auto when certified to this error, as 0.02.",
-)
-costs_option = list_option(
-    "--cost", "costs", metavar="VOTER=COST", help="Each voter's cost, for the cheapest panel."
+# The keywords of `settings` that both commands take alike.
+scoring_options = gathered(
+    "scoring",
+    dict,
+    list_option(
+        "--rule", "rules", metavar="NAME", help="The rules to set beside auto, as for combine."
+    ),
+    option("--metric", metavar="NAME", help=f"One of {', '.join(METRICS | SCALE_METRICS)}."),
+    option("--folds", default=5, metavar="N", help="How many folds to score on."),
+    list_option(
+        "--cost", "costs", metavar="VOTER=COST", help="Each voter's cost, for the cheapest panel."
+    ),
+    option(
+        "--max-error",
+        type=float,
+        metavar="E",
+        help="Also score auto when certified to this error, as 0.02.",
+    ),
 )
 
 

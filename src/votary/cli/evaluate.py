@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from click import argument, command, option
@@ -30,12 +31,8 @@ _ROWS_WORTH_PROCESSES = 1000
 @option("--group", metavar="COLUMN", help="Keep rows with equal values in one fold.")
 @option("--time", metavar="COLUMN", help="Learn only from earlier numbers or dates.")
 @option("--dates", metavar="ORDER", help="How to read 01/02/2024: day-first or month-first.")
-@comparing.rules_option
-@comparing.metric_option
 @option("--positive", metavar="CLASS", help="The class that F1 and the like are about.")
-@comparing.folds_option
-@comparing.max_error_option
-@comparing.costs_option
+@comparing.scoring_options
 @option(
     "--max-rows", default=20_000, metavar="N", help="Use a random sample of a table with more rows."
 )
@@ -51,12 +48,8 @@ def evaluate(
     group: str | None,
     time: str | None,
     dates: str | None,
-    rules: list[str] | None,
-    metric: str | None,
+    scoring: dict[str, Any],
     positive: str | None,
-    folds: int,
-    max_error: float | None,
-    costs: list[str] | None,
     max_rows: int,
     encoding: str | None,
     sheet: str | None,
@@ -70,7 +63,7 @@ def evaluate(
     from votary.files.feature_table import read_columns
     from votary.studies.compare import compare
 
-    settings = comparing.settings(rules, metric, positive, folds, max_error, costs)
+    settings = comparing.settings(**scoring, positive=positive)
     check_whole("--max-rows", max_rows, 10)
     if dates is not None:
         check_choice("--dates", dates, DATE_ORDERS)

@@ -43,7 +43,7 @@ def gathered(name: str, make: Callable[..., Any], *options: Decorator) -> Decora
     def decorate(command: Run) -> Run:
         @wraps(command)
         def run(**given: Any) -> None:
-            own = make(**{key: given.pop(key) for key in keys if key})
+            own = make(**{key: given.pop(key) for key in keys})
             command(**given, **{name: own})
 
         return add_to(run)
