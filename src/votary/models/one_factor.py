@@ -15,9 +15,10 @@ from votary.models.ratings import Ratings
 
 class _Settings(NamedTuple):
     rounds: int = 10
-    # The priors of a voter's offset and noise, and of the loading, as numbers of items.
+    # The prior of a voter's offset and noise, as a number of items.
     prior: float = 5.0
-    loading_prior: float = 10.0
+    # That of the loading is noise / the loadings' variance, here about 0.5 / 0.4^2.
+    loading_prior: float = 3.0
     # Agreement cannot show the error that voters share. It is put at this part of the mean noise.
     shared_noise: float = 0.03
     least_loading: float = 0.03
