@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 
 from votary import Auto, Certified, InputError, Plurality, Votes, load_rule
 from votary.models.ballots import TagVotes
-from votary.models.tagging import find_threshold, fit_rates
+from votary.models.tagging import find_threshold, fit_rates, prior_coefficients
 
 # How often each voter gives a tag where it applies, and where it does not.
 RATES = [(0.9, 0.02), (0.7, 0.05), (0.6, 0.01), (0.8, 0.2)]
@@ -59,6 +59,24 @@ def test_it_comes_near_the_rule_that_knows_the_rates(n_labelled):
     )
     assert score(rule, as_votes(new), new_truth) > best - 0.02
     assert rule.weights_.argmax() == 0
+
+
+def test_being_alone_is_worth_the_log_odds_ratio_of_an_empty_set():
+    # Of 8 items, none is empty where chance would leave 2; each count is smoothed by 1.
+    share = np.tile(np.eye(2), (4, 1))
+    start = prior_coefficients(share, np.ones(8), has_probabilities=False)
+    assert start[-1] == pytest.approx(np.log((3 / 7) / (1 / 9)))
+    assert prior_coefficients(share, np.ones(8), has_probabilities=True)[-1] == 0
+
+
+@pytest.mark.parametrize(("sets", "sign"), [(["a", "b", "c"], 1), (["", "", "a|b|c"], -1)])
+def test_a_doubtful_tag_gains_by_being_alone_only_where_empty_sets_are_rare(sets, sign):
+    rule = Auto().fit(Votes.from_labels([[own] * 3 for own in sets * 300], kind="tags"))
+    rows = [["a", "", ""], ["a|b", "b", "b"], ["a"] * 3, [""] * 3]
+    votes = Votes.from_labels(rows, kind="tags")
+    alone, beside = rule.support(votes)[:2, 0]
+    assert np.sign(alone - beside) == sign
+    assert rule.decide(votes).winners[2:].tolist() == [{"a"}, set()]
 
 
 def test_near_copies_of_a_weak_voter_do_not_take_over():

@@ -5,13 +5,15 @@ Each voter has a rate of giving each tag where it applies, and where it does not
 borrows from the others. Voters err together, which makes that posterior too sure, so it is only
 one of the features, each of which is smoothed to stay finite:
 
-    features = logit(posterior), log(share), -log(1 - share), 1
+    features = logit(posterior), log(share), -log(1 - share), 1, alone
     log odds = features @ coefficients + tag_bias[tag]
                + sum over the item's voters of voter_bias[voter] + vote * weights[voter, tag]
 
-`share` is the voters' mean vote for the tag. Without truth, the coefficients are their priors and
-the rest is 0. With truth, all are fitted as one logistic regression, in which a weight is a part
-for the voter plus a part for the voter and tag.
+`share` is the voters' mean vote for the tag. `alone` is the chance that the item has no other tag:
+where the empty set is rarer than independent tags would make it, a doubtful tag gains by being the
+only candidate, and where it is commoner, it loses. Without truth, the coefficients are their priors
+and the rest is 0. With truth, all are fitted as one logistic regression, in which a weight is a
+part for the voter plus a part for the voter and tag.
 """
 
 from dataclasses import dataclass
@@ -43,7 +45,9 @@ class Priors:
     for_labels: tuple[float, ...] = (0.3, 0.8, 0.2, 0.0)
     # Probabilities are mostly taken at their word.
     for_probabilities: tuple[float, ...] = (0.1, 0.9, 0.9, 0.0)
-    coefficient_sd: tuple[float, ...] = (0.2, 0.3, 0.3, 1.0)
+    # The most that being alone moves a tag's log odds, so that unanimous voters still win.
+    most_alone: float = 1.5
+    coefficient_sd: tuple[float, ...] = (0.2, 0.3, 0.3, 1.0, 0.5)
     tag_bias_sd: float = 0.7
     voter_sd: float = 0.5
     voter_and_tag_sd: float = 0.5
@@ -127,6 +131,8 @@ def compute_features(
     votes: TagVotes, rates: Rates, influence: Array, priors: Priors = PRIORS
 ) -> Array:
     """Items x tags x features."""
+    from scipy.special import log_expit
+
     posterior, share = rates.posterior(votes, influence), votes.share(influence)
     columns = (
         np.log((posterior + priors.doubt) / (1 - posterior + priors.doubt)),
@@ -134,7 +140,23 @@ def compute_features(
         -np.log(1 - share + priors.doubt),
         np.ones(share.shape),
     )
-    return np.stack(columns, axis=2)
+    absent = log_expit(-np.tensordot(priors.for_labels, columns, 1))
+    alone = np.exp(absent.sum(axis=1, keepdims=True) - absent)
+    return np.stack([*columns, alone], axis=2)
+
+
+def prior_coefficients(
+    share: Array, item_weight: Array, *, has_probabilities: bool, priors: Priors = PRIORS
+) -> Array:
+    """That of `alone` is the log odds ratio of an empty set: by chance, over as seen."""
+    if has_probabilities:  # which allow for the item's other tags already
+        return np.append(priors.for_probabilities, 0)
+    total = item_weight.sum()
+    seen = item_weight @ (1 - share).prod(axis=1)
+    by_chance = total * (1 - item_weight @ share / total).prod()
+    odds = [(empty + 1) / (total - empty + 1) for empty in (by_chance, seen)]
+    lift = np.log(odds[0] / odds[1]).clip(-priors.most_alone, priors.most_alone)
+    return np.append(priors.for_labels, lift)
 
 
 def fit_correction(
@@ -143,17 +165,15 @@ def fit_correction(
     truth: Array,
     weight: Array,
     influence: Array,
-    *,
-    has_probabilities: bool,
+    start: Array,
     priors: Priors = PRIORS,
 ) -> Correction:
-    """The mode of the posterior, which with no labelled items is that of the prior.
+    """The mode of the posterior. With no labelled items, it has the coefficients `start`.
 
     `truth` is items x tags, with 1 where the tag applies, and `weight` is items x (tags or 1).
     """
     from scipy.special import expit
 
-    start = priors.for_probabilities if has_probabilities else priors.for_labels
     n_voters, n_tags = len(influence), labelled.n_tags
     # Copies, which move together, are then as free as one voter.
     scale = np.sqrt(influence)
@@ -200,7 +220,7 @@ def sum_up_weights(
     votes: TagVotes, rates: Rates, correction: Correction, influence: Array
 ) -> Array:
     """Roughly, each voter's share of the log odds that lie between a unanimous no and yes."""
-    by_posterior, by_share, by_rest, _ = -np.log(PRIORS.doubt) * correction.coefficients
+    by_posterior, by_share, by_rest, *_ = -np.log(PRIORS.doubt) * correction.coefficients
     tags, panel_size = normalise(rates.prevalence), votes.present.mean(axis=0).sum()
     evidence = normalise(influence * np.abs(rates.log_odds_ratios() @ tags))
     pooled = 2 * by_posterior * evidence + (by_share + by_rest) * normalise(influence)

@@ -65,7 +65,9 @@ class TagStack(Rule, listed=False):
             truth,
             known,
             influence,
-            has_probabilities=votes.has_probabilities,
+            tagging.prior_coefficients(
+                ballots.share(influence), weight, has_probabilities=votes.has_probabilities
+            ),
         )
         self.weights_ = tagging.sum_up_weights(ballots, self.rates_, self.correction_, influence)
         self.threshold_ = (
