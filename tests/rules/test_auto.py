@@ -345,7 +345,7 @@ def test_truth_that_shows_voters_to_be_alike_narrows_the_priors_on_them(monkeypa
 def test_the_gradient_of_the_correction_is_that_of_its_loss(most_cells, monkeypatch):
     slopes = []
 
-    def differentiate(objective, start):
+    def differentiate(objective, start, roughly):
         point = np.random.default_rng(0).normal(size=len(start))
         slopes.extend([objective(point)[1], approx_fprime(point, lambda x: objective(x)[0])])
         return start
@@ -355,6 +355,14 @@ def test_the_gradient_of_the_correction_is_that_of_its_loss(most_cells, monkeypa
     table, truth = simulate([0.8, 0.7, 0.6], n_items=100)
     fit(table[:, [0, 1, 2, 2]], truth, known=60)
     np.testing.assert_allclose(slopes[::2], slopes[1::2], atol=1e-4)
+
+
+def test_merging_items_that_are_alike_changes_no_support(monkeypatch):
+    table, truth = simulate([0.8, 0.7, 0.6], n_items=600)
+    votes = Votes.from_labels(table).with_truth(truth, 1 + np.arange(600) % 3)
+    merged = Auto().fit(votes).support(votes)
+    monkeypatch.setattr(correction, "_merge_alike", lambda labelled: (labelled, slice(None)))
+    np.testing.assert_allclose(Auto().fit(votes).support(votes), merged, atol=1e-5)
 
 
 @pytest.mark.parametrize(("n_labelled", "allowance"), [(0, 0.01), (50, 0.03)])

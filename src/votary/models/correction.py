@@ -4,6 +4,7 @@ An opinion that learns from the truth also gives its scores on the labelled item
 item left out, so that the pool can judge it fairly (stacked generalization: Wolpert, 1992).
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from votary.arrays import Array
 from votary.models.priors import PRIORS
 from votary.models.vote_matrix import VoteMatrix
 from votary.numerics.descent import minimise
+from votary.numerics.hashing import scramble
 from votary.numerics.simplex import softmax
 
 # Of the softplus that keeps an exponent from falling below 0.
@@ -19,6 +21,8 @@ _SHARPNESS = 30.0
 # No voter trails the best by more than this in log weight, which single precision can hold.
 _LONGEST_LEAD = 60.0
 _EVIDENCE_ROUNDS = 3
+# Past this many items x classes, the last digits take most of the time and change no accuracy.
+_MOST_EXACT_CELLS = 1 << 18
 
 
 class Correction(NamedTuple):
@@ -86,18 +90,22 @@ def fit_correction(
     for each label and class: one that the panel shares, and one of each voter's own.
     """
     prior = _Prior(labelled, influence, full)
+    labelled, kept = _merge_alike(labelled)
+    opinions = opinions[:, kept]
     truth, weight = (np.arange(len(labelled.votes)), labelled.votes.truth_codes), labelled.weight
     shut_out, flat = np.where(among, 0, -np.inf), opinions.reshape(len(opinions), -1)
 
     def predict(correction: Correction) -> Array:
         exponents, bias, table = correction
-        scores = (exponents @ flat).reshape(-1, len(bias)) + labelled.look_up(table)
-        return softmax(scores + (bias + shut_out))
+        scores = labelled.look_up(table)
+        scores += (exponents @ flat).reshape(scores.shape)
+        scores += bias + shut_out
+        return softmax(scores)
 
     def add_up(amounts: Array) -> Correction:
-        amounts = amounts * weight[:, None]
+        by_class, amounts = weight @ amounts, amounts * weight[:, None]
         by_table = labelled.count(amounts, full=full)
-        return Correction(flat @ amounts.ravel(), amounts.sum(axis=0), by_table)
+        return Correction(flat @ amounts.ravel(), by_class, by_table)
 
     def loss_and_slope(point: Array) -> tuple[float, Array]:
         errors = predict(correction := prior.correction(point))
@@ -105,11 +113,25 @@ def fit_correction(
         errors[truth] -= 1
         return loss + point @ point / 2, prior.slope(correction.exponents, add_up(errors)) + point
 
-    point = minimise(loss_and_slope, np.zeros(len(prior.spread)))
+    descend = partial(minimise, loss_and_slope, roughly=opinions[0].size > _MOST_EXACT_CELLS)
+    point = descend(np.zeros(len(prior.spread)))
     for _ in range(_EVIDENCE_ROUNDS):
         chances = predict(prior.correction(point))
-        point = minimise(loss_and_slope, prior.adapt(point, add_up(chances * (1 - chances))))
+        point = descend(prior.adapt(point, add_up(chances * (1 - chances))))
     return prior.correction(point)
+
+
+def _merge_alike(labelled: VoteMatrix) -> tuple[VoteMatrix, Array]:
+    """One item for all that have its votes, truth and weight, and the rows of those that stay.
+
+    A small panel has few ways to vote, however many items are labelled.
+    """
+    (item, voter, label), votes = labelled.cast, labelled.votes
+    keys = scramble(scramble(votes.truth_codes) ^ labelled.weight.astype(float).view(np.uint64))
+    np.add.at(keys, item, scramble(voter * labelled.n_classes + label))
+    _, kept, counts = np.unique(keys, return_index=True, return_counts=True)
+    order = np.argsort(kept)
+    return VoteMatrix(votes[kept[order]].reweighted(counts[order])), kept[order]
 
 
 class _Prior:

@@ -15,21 +15,26 @@ if TYPE_CHECKING:
 # Applies a statistic, which returns a tuple, to every batch of the data, and adds up the results.
 Total: TypeAlias = Callable[[Callable[[Any], tuple[Any, ...]]], tuple[Any, ...]]
 
-_LBFGS_OPTIONS = {"maxiter": 500, "maxcor": 15, "ftol": 1e-13, "gtol": 1e-10}
+_LBFGS_OPTIONS = {"maxiter": 500, "maxcor": 25, "gtol": 1e-10}
 _MOST_NEWTON_STEPS = 100
 _LONGEST_STEP = 2.0
 
 
-def minimise(objective: Callable[[Array], tuple[float, Array]], start: Array) -> Array:
+def minimise(
+    objective: Callable[[Array], tuple[float, Array]], start: Array, *, roughly: bool = False
+) -> Array:
     """The minimum of a smooth function that returns its value and gradient, by SciPy's L-BFGS.
+
+    `roughly` stops once a step gains only a millionth.
 
     >>> minimise(lambda x: (x @ x - x[0], 2 * x - [1, 0]), np.zeros(2)).round(6).tolist()
     [0.5, 0.0]
     """
     from scipy.optimize import minimize
 
+    options = _LBFGS_OPTIONS | {"ftol": 1e-6 if roughly else 1e-13}
     with _scipy_blas().limit(limits=1):
-        result = minimize(objective, start, jac=True, method="L-BFGS-B", options=_LBFGS_OPTIONS)
+        result = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
     best: Array = result.x
     return best
 

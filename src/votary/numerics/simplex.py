@@ -1,11 +1,14 @@
 """Rows that sum to 1, and least squares over them."""
 
+from functools import reduce
+
 import numpy as np
 
 from votary.arrays import Array
 
 # Enough to split the weight evenly between copies of a voter, and too little to move it otherwise.
 _RELATIVE_RIDGE = 1e-8
+_SHORT_AXIS = 16
 
 
 def normalise(scores: Array) -> Array:
@@ -20,7 +23,15 @@ def normalise(scores: Array) -> Array:
 
 def softmax(scores: Array) -> Array:
     """exp(scores), normalised along the last axis."""
-    return normalise(np.exp(scores - scores.max(axis=-1, keepdims=True)))
+    shifted = np.subtract(scores, highest(scores)[..., None], dtype=np.result_type(scores, 1.0))
+    return normalise(np.exp(shifted, out=shifted))
+
+
+def highest(scores: Array) -> Array:
+    """The maximum along the last axis. NumPy is slow to reduce a short one, so that is unrolled."""
+    is_short = 0 < scores.shape[-1] <= _SHORT_AXIS
+    top: Array = reduce(np.maximum, np.moveaxis(scores, -1, 0)) if is_short else scores.max(axis=-1)
+    return top
 
 
 def minimise_on_simplex(gram: Array) -> Array:
