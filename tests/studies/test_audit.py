@@ -8,6 +8,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from votary import Votes, audit, compare
 from votary.models.copies import find_copies
+from votary.studies.audit import survey
 from votary.testing.simulation import FORMS, Panel
 
 LEVELS = {"classes": "nominal", "open": "nominal", "grades": "ordinal", "numbers": "interval"}
@@ -103,6 +104,14 @@ def test_planted_voters_are_flagged_and_honest_ones_are_not(rate, n_honest, n_it
     planted = [found.pop(n_honest + at, None) for at in range(5)]
     assert planted == ["constant", "random", "inverted", "copy", "copy"]
     assert len(found) <= 0.02 * n_honest
+
+
+def test_a_large_panel_is_judged_on_a_sample_and_described_in_full(monkeypatch):
+    votes = Votes.from_labels(crowd(8, 3_000, 0.3))
+    whole = audit(votes)
+    monkeypatch.setattr(survey, "_ENOUGH_VOTES", 600)
+    assert audit(votes).flagged == whole.flagged
+    assert "3,000" in whole.flagged[8]
 
 
 def test_honest_voters_with_few_votes_on_a_rare_class_are_left_alone():

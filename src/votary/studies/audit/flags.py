@@ -21,25 +21,27 @@ _REWEIGHTINGS = 3
 
 
 def flag_voters(
-    votes: Votes, geometry: Geometry, plain: PeerAgreement, copies: list[Array]
+    votes: Votes, geometry: Geometry, sample: Geometry, plain: PeerAgreement, copies: list[Array]
 ) -> dict[int, str]:
     """A reason for each voter to look at, by position. It opens with the flag and a colon.
 
-    `plain` is each voter's agreement with the others, where all count alike.
+    `plain` is each voter's agreement with the others, where all count alike. The evidence
+    against voters comes from the `sample`, and every figure in a reason from all the votes.
     """
     influence, kappa = np.ones(len(votes.voters)), plain.kappa
     for group in copies:
         influence[group] = 1 / len(group)
-    peers = compare_with_peers(geometry.robust, influence) if copies else plain
-    peers = _against_the_reliable(geometry.robust, influence, peers)
-    dimensions = count_dimensions(geometry.robust)
+    is_plain = sample is geometry and not copies
+    peers = plain if is_plain else compare_with_peers(sample.robust, influence)
+    peers = _against_the_reliable(sample.robust, influence, peers)
+    dimensions = count_dimensions(sample.robust)
     against, honesty, inverts = (
-        evidence_of_classes(geometry.answers, influence)
-        if geometry.has_few_classes
+        evidence_of_classes(sample.answers, influence)
+        if sample.has_few_classes
         else evidence_of_correlation(peers, dimensions)
     ).weigh()
-    correlation, n_votes = peers.correlation, peers.n_votes
-    sureness = correlation * np.sqrt(n_votes * dimensions)
+    correlation, n_votes = peers.correlation, plain.n_votes
+    sureness = correlation * np.sqrt(peers.n_votes * dimensions)
     typical = quantile(correlation, n_votes * influence + 1e-9, 0.75)
     cleared = (sureness > _SURELY) & (correlation > _TRACE * typical)
     against[cleared] = -np.inf

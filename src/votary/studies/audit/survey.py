@@ -7,6 +7,7 @@ import numpy as np
 
 from votary.arrays import Array
 from votary.names import plain
+from votary.numerics.hashing import scramble
 from votary.rules.base import AnyVotes
 from votary.rules.partitions import as_source
 from votary.studies.audit import coefficients
@@ -19,6 +20,7 @@ from votary.votes import Votes
 
 MOST_DISPUTES, MOST_CONFUSIONS = 100, 20
 _MOST_ANSWERS = 4
+_ENOUGH_VOTES = 200_000
 
 
 def audit(votes: AnyVotes) -> Audit:
@@ -54,8 +56,9 @@ def audit(votes: AnyVotes) -> Audit:
     kappa, copies, reasons = np.full(len(cast), np.nan), [], {}
     if not (math.isnan(alpha) or among_samples):
         peers = coefficients.compare_with_peers(geometry.robust, np.ones(len(cast)))
-        kappa, copies = peers.kappa, find_copy_groups(geometry.answers, len(cast))
-        reasons = flag_voters(paired, geometry, peers, copies)
+        sample = _enough_to_judge(paired, peers.n_votes) or geometry
+        kappa, copies = peers.kappa, find_copy_groups(sample.answers, len(cast))
+        reasons = flag_voters(paired, geometry, sample, peers, copies)
     categories, is_ranked = geometry.categories, geometry.robust is not geometry.points
     return Audit(
         alpha=alpha,
@@ -73,6 +76,14 @@ def audit(votes: AnyVotes) -> Audit:
         confusions=_confusions(paired, geometry),
         disputes=_disputes(paired, geometry),
     )
+
+
+def _enough_to_judge(votes: Votes, n_votes: Array) -> Geometry | None:
+    """A seeded sample of the items, if even the least active voter has votes to spare."""
+    if (share := _ENOUGH_VOTES / n_votes[n_votes > 0].min()) >= 1:
+        return None
+    # A generator with a small seed could repeat the draws that simulated these very votes.
+    return place(votes.space, votes[scramble(np.arange(len(votes))) < share * 2.0**64])
 
 
 def _voters(names: Array, cast: Array, kappa: Array, reasons: dict[int, str]) -> Rows[VoterRecord]:
