@@ -1,7 +1,7 @@
 """The array type, and the conversion that gets users' numbers into it."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,11 @@ def as_numbers(values: Any, what: str) -> Array:
         return np.ma.filled(np.ma.asarray(values, dtype=float), np.nan).view(np.ndarray)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be numbers, in rows of equal length ({error}).") from None
+
+
+def is_masked_array(values: object) -> TypeGuard[Array]:
+    """A plain array is ruled out first, since `numpy.ma` is slow to import."""
+    return type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray)
 
 
 def as_weights(values: Any, what: str) -> Array:

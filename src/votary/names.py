@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from votary.arrays import Array
+from votary.arrays import Array, is_masked_array
 from votary.errors import InputError, quote, quote_some
 
 # Item ids, voters' names or classes: a list, an array, a Series or an index.
@@ -45,7 +45,7 @@ def as_vector(values: Any, what: str) -> Array:
         raise InputError(f"{what} must be a list or an array, not {quote(values)}.")
     if isinstance(values, range):
         return np.arange(values.start, values.stop, values.step)
-    if isinstance(values, np.ma.MaskedArray):
+    if is_masked_array(values):
         values = values.tolist()
     if not hasattr(values, "__array__"):
         return np.fromiter(map(plain, values), dtype=object)

@@ -156,8 +156,11 @@ def _by_search(texts: Array) -> Factors | None:
 
 
 def _without_nulls(codes: Array, distinct: Iterable[object]) -> Factors:
-    values = as_objects(map(plain, distinct))
-    kept = ~np.fromiter(map(is_null, values), bool, len(values))
+    """Plain text, of which there may be much, needs no closer look."""
+    values = as_objects(distinct)
+    others = np.flatnonzero([type(value) is not str for value in values])
+    values[others], kept = as_objects(map(plain, values[others])), np.ones(len(values), bool)
+    kept[others] = [not is_null(value) for value in values[others]]
     return Factors(
         recode(codes, np.where(kept, np.cumsum(kept) - 1, -1), len(values)), values[kept]
     )
@@ -179,7 +182,7 @@ def _by_numpy(values: Array) -> Factors:
         narrow, low, high = _narrowed(values)
         if high - low < max(min(16 * values.size, _WIDEST_RANGE), values.size) and high < 2**63:
             return _by_range(narrow, low, high)
-    distinct = np.unique(values)
+    distinct = np.unique(values) if values.size else values.ravel()  # its first call is slow
     codes = np.searchsorted(distinct, values).astype(code_type(len(distinct)))
     if len(distinct) and np.isnan(distinct[-1]):
         codes[codes == len(distinct) - 1] = -1

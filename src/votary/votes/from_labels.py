@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from votary.arrays import Array, as_objects, recode, stable_order
+from votary.arrays import Array, as_objects, is_masked_array, recode, stable_order
 from votary.errors import InputError, quote, quote_some
 from votary.names import Names, as_names
 from votary.spaces import Space
@@ -98,7 +98,7 @@ def parse_long(
 
 
 def _as_table(table: Any) -> Array:
-    if isinstance(table, np.ma.MaskedArray):
+    if is_masked_array(table):
         table = table.tolist()
     is_nested = isinstance(table, list | tuple) and all(
         isinstance(row, list | tuple) for row in table
