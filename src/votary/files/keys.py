@@ -31,7 +31,9 @@ def named_voter(table: Table, free: Sequence[Column], chosen: Sequence[Column]) 
     """The column that names each row's voter. A column "model" may also be one voter's votes."""
     others = [column for column in free if not column.is_called(*IDS)]
     has_vote = bool(chosen) or any(column.is_called(PREDICTION, LABEL) for column in free)
-    ids = [c for c in free if c.is_called(*IDS[:3]) or (c not in others and c.overlap(free) < 0.5)]
+    ids = [
+        c for c in free if c.is_called(*IDS) and (c.is_called(*IDS[:3]) or c.overlap(free) < 0.5)
+    ]
 
     def names_voters(column: Column) -> bool:
         if not column.labels or column.has_fractions or _is_like_votes(column, others):

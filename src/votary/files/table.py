@@ -23,7 +23,7 @@ from votary.spaces.spelling import NO_VOTE_WORDS, as_number, fold, is_number, ti
 MAX_COLUMNS = 10_000
 MAX_LINE_BYTES = 2_000_000
 MAX_RECORD_BYTES = 16_000_000
-_SAMPLE_ROWS = 1_000
+SAMPLE_ROWS = 1_000
 _SAMPLE_CELLS = 100_000
 
 # A cell that a spreadsheet would run: after a sign comes a call, a link, a cell or an operator,
@@ -144,7 +144,9 @@ class Column:
         """The share of its labels that are `known`, or that another column has too."""
         unshared = self.labels.keys() - set(known)
         for other in others:
-            if unshared and other is not self and not other.has_fractions:
+            if not unshared:
+                break
+            if other is not self and not other.has_fractions:
                 unshared -= other.labels.keys()
         return 1 - sum(self.labels[label] for label in unshared) / max(self.labels.total(), 1)
 
@@ -180,11 +182,13 @@ class Table:
         workspace.make_room(len(fields))
         cells = ", ".join(f"{field.sql} AS c{at}" for at, field in enumerate(fields))
         sql = f"(SELECT {cells} FROM {rows})"
-        most = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // max(len(fields), 1), 20))
+        most = min(SAMPLE_ROWS, max(_SAMPLE_CELLS // max(len(fields), 1), 20))
         with reading(name):
-            texts = f"SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM {sql} LIMIT {most}"
-            query = f"SELECT {_shortened('COLUMNS(*)')} FROM ({texts})"
-            if not (sample := fields and workspace.rows(query)):
+            # One expression for the whole row is planned far sooner than one for each column.
+            texts = f"SELECT COLUMNS(*)::VARCHAR FROM {sql} LIMIT {most}"
+            row = f"[{_shortened('concat(cell)')} FOR cell IN [*COLUMNS(*)]]"
+            sample = fields and [own for (own,) in workspace.rows(f"SELECT {row} FROM ({texts})")]
+            if not sample:
                 raise no_rows(name)
         samples = enumerate(zip(fields, zip(*sample, strict=True), strict=True))
         columns = [Column(at, unwrapped(tidy(f.name)), own, f.parent) for at, (f, own) in samples]
