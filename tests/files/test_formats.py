@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import zipfile
 
@@ -10,10 +11,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 
 from votary import InputError
 from votary.files import delimited, formats
+from votary.files.json_fields import _find_structure
 from votary.files.reader import open_votes
+from votary.files.workspace import literal, open_workspace
 
 CLEAN = "id,ann,bob\n1,cat,cat\n2,dog,cat\n"
 VOTES = {1: {"ann": "cat", "bob": "cat"}, 2: {"ann": "dog", "bob": "cat"}}
@@ -168,3 +173,24 @@ def test_a_large_file_is_read_alike_in_place_or_copied(read, monkeypatch, odd, n
     expected = [5001, 1000, 1] if "fox" in odd else [5000, 1000]
     assert votes.tally().sum(axis=0).tolist() == expected
     assert len(votes) == 3000 + ("fox" in odd)
+
+
+SCALARS = st.sampled_from([None, 1, -1, 0.5, "cat", True])
+VALUES = st.recursive(
+    SCALARS | st.lists(SCALARS, max_size=2),
+    lambda inner: st.dictionaries(st.sampled_from("ab"), inner),
+    max_leaves=4,
+)
+
+
+@given(st.lists(VALUES, min_size=2, max_size=4))
+def test_the_structure_of_json_is_that_which_duckdb_finds_in_memory(values):
+    def outline(structure):
+        if isinstance(structure, dict) and structure:
+            return [(key, outline(inner)) for key, inner in structure.items()]
+        return structure == ["DOUBLE"]
+
+    rows = f"(VALUES {', '.join(f'({literal(json.dumps(it))}::JSON)' for it in values)}) t(cell)"
+    with open_workspace() as workspace:
+        expected = json.loads(workspace.value(f"SELECT json_group_structure(cell) FROM {rows}"))
+        assert outline(_find_structure(workspace, "cell", rows)) == outline(expected)

@@ -142,6 +142,8 @@ REFUSED = {
     "truncated xlsx": (workbook(votes=CLEAN)[:-200], "cut short"),
     "truncated Parquet": (b"PAR1" + bytes(40), "cut short"),
     "truncated JSON": (SAME["JSON Lines"][:-10], "line 7"),
+    "comma that ends a JSON list": (json.dumps(RECORDS)[:-1] + ",]", r"line 1.*near.*\},\]"),
+    "bare word in indented JSON": ('{\n"id": 1, "a": "x"}\n{\n"id": 2, "a": x}', "line 4.*: x"),
     "two sheets": (workbook(may=CLEAN, june=CLEAN), "--sheet"),
     "rounded ids": (workbook(votes="id,a\n1234567890123456789,cat\n"), "15 digits"),
     "pickle": (pickle.dumps([1, 2]), "pickle"),

@@ -3,13 +3,16 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
-from votary.errors import InputError
+from votary.errors import InputError, quote
 from votary.files.delimited import whole_lines
 from votary.files.table import (
     MAX_RECORD_BYTES,
+    SAMPLE_ROWS,
     Field,
     MalformedJson,
     Table,
@@ -22,6 +25,7 @@ from votary.files.workspace import Workspace, literal
 MAX_RECORD_VALUES = 500_000
 # A comment or a Markdown fence.
 _FILLER = r"[ \t]*(?:#|//|```).*"
+_NUMBERS = "DOUBLE", "HUGEINT", "BIGINT", "UBIGINT"  # the widest first
 _DEEPEST = 8  # objects below this level stay whole
 
 
@@ -55,21 +59,33 @@ def read_json(workspace: Workspace, name: str, text: TextIO, logits: bool) -> Ta
         with reading(name):
             rows, fields = unfold(workspace, name, records, Field("", "json"), logits=logits)
     except MalformedJson as error:  # DuckDB counts records, and not lines
-        raise MalformedJson(name + _find_fault(path, form), error.args[1]) from None
+        raise _locate_fault(name, path, form) or MalformedJson(name, error.args[1]) from None
     return Table.of(workspace, name, rows, fields)
 
 
-def _find_fault(path: Path, form: str) -> str:
-    """The line on which the JSON goes wrong, for a message."""
+def _locate_fault(name: str, path: Path, form: str) -> MalformedJson | None:
+    """The line on which the JSON goes wrong, and the text there, as a line may be a whole file."""
+    parse = _parse_one_after_another if form == "unstructured" else json.loads
     with path.open(encoding="utf-8") as file:
         texts = file if form == "newline_delimited" else [file.read(MAX_RECORD_BYTES)]
         for above, text in enumerate(texts):
             try:
-                json.loads(text.rstrip() or "0")
-            except (json.JSONDecodeError, RecursionError) as error:
-                is_cut = len(text) == MAX_RECORD_BYTES
-                return "" if is_cut else f", line {above + getattr(error, 'lineno', 1)}"
-    return ""
+                parse(text.rstrip() or "0")
+            except RecursionError:
+                return None
+            except json.JSONDecodeError as error:
+                if len(text) == MAX_RECORD_BYTES:
+                    return None
+                near = " ".join(text[max(error.pos - 30, 0) : error.pos + 10].split())
+                cause = f"{error.msg.removesuffix(' at')}, near {quote(near)}"
+                return MalformedJson(f"{name}, line {above + error.lineno}", cause)
+    return None
+
+
+def _parse_one_after_another(text: str) -> None:
+    decoder, visible, end = json.JSONDecoder(), re.compile(r"\S"), 0
+    while start := visible.search(text, end):
+        _, end = decoder.raw_decode(text, start.start())
 
 
 def unfold(
@@ -100,9 +116,8 @@ def unfold(
         else:
             yield from [(*keys, str(at)) for at in range(size)] if size > 1 else [keys]
 
-    described = workspace.value(f"SELECT json_group_structure({whole.sql}) FROM {rows}")
     try:
-        found = list(paths((), json.loads(described or "null")))
+        found = list(paths((), _find_structure(workspace, whole.sql, rows)))
     except RecursionError:
         raise too_deep(name) from None
     if not whole.name and found == [()]:
@@ -113,16 +128,45 @@ def unfold(
         Field(".".join(path), f"nullif({leaves}[{at + 1}], 'NaN')", ".".join(path[:-1]))
         for at, path in enumerate([*prefix, *keys] for keys in found)
     ]
-    return f"(SELECT *, {extracted} AS {leaves} FROM {rows})", fields
+    # No filter is pushed past `unnest`. One that was would parse each cell again.
+    return f"(SELECT *, unnest([{extracted}]) AS {leaves} FROM {rows})", fields
+
+
+def _find_structure(workspace: Workspace, cell: str, rows: str) -> object:
+    """The keys and types of all the cells, in the order in which the first rows show them.
+
+    DuckDB's `json_group_structure` would hold every cell in memory at once.
+    """
+    each = f"SELECT json_structure({cell})::VARCHAR AS shape FROM {rows} WHERE {cell} NOT NULL"
+    first = dict.fromkeys(workspace.rows(f"{each} LIMIT {SAMPLE_ROWS}"))
+    every = workspace.run(f"SELECT DISTINCT shape FROM ({each}) ORDER BY shape")
+    shapes = (json.loads(shape) for (shape,) in chain(first, iter(every.fetchone, None)))
+    unknown: object = "NULL"
+    return reduce(_merged, shapes, unknown)
+
+
+def _merged(known: object, other: object) -> object:
+    """Two results of `json_structure` as one. It calls an empty object "JSON"."""
+    if known == other or "NULL" in (known, other):
+        return other if known == "NULL" else known
+    known, other = ({} if it == "JSON" else it for it in (known, other))
+    if isinstance(known, dict) and isinstance(other, dict):
+        known |= {key: _merged(known.get(key, "NULL"), inner) for key, inner in other.items()}
+        return known
+    if isinstance(known, list) and isinstance(other, list):
+        return [_merged(known[0], other[0])]
+    if known in _NUMBERS and other in _NUMBERS:
+        return min(known, other, key=_NUMBERS.index)
+    return "VARCHAR"
 
 
 def exploded(table: Table, names: Sequence[str]) -> Table:
     """A row for each element of the lists in these columns. A last column numbers the records."""
     lists = [table.pick(name, "--explode") for name in names]
+    parsed = ", ".join(f"{as_list(c.sql)} AS l{c.sql}" for c in lists)
     # An empty list leaves one empty row, so that its item is kept.
     elements = ", ".join(
-        f"unnest(list_resize({as_list(c.sql)}, greatest(len({as_list(c.sql)}), 1))) AS e{c.sql}"
-        for c in lists
+        f"unnest(list_resize(l{c.sql}, greatest(len(l{c.sql}), 1))) AS e{c.sql}" for c in lists
     )
     kept = [
         field
@@ -130,10 +174,11 @@ def exploded(table: Table, names: Sequence[str]) -> Table:
         if column not in lists
     ]
     with reading(table.name):
-        rows = table.workspace.create(
-            f"SELECT {', '.join([*(field.sql for field in kept), 'record', elements])} "
-            f"FROM (SELECT row_number() OVER () - 1 AS record, * FROM {table.sql})"
-        )
+        cells = "".join(f"{field.sql}, " for field in kept)
+        # Numbered as they are read, the records would be parsed by one thread alone.
+        records = table.workspace.create(f"SELECT {cells}{parsed} FROM {table.sql}")
+        rows = table.workspace.create(f"SELECT {cells}rowid AS record, {elements} FROM {records}")
+        table.workspace.run(f"DROP TABLE {records}")
         for column in lists:
             element = Field(column.name, f"e{column.sql}")
             rows, fields = unfold(table.workspace, table.name, rows, element)
