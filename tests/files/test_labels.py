@@ -2,9 +2,11 @@
 
 import unicodedata
 
+import numpy as np
+import pandas as pd
 import pytest
 
-from votary import InputError
+from votary import InputError, read_votes
 from votary.files.reader import open_votes
 
 
@@ -114,3 +116,19 @@ def test_a_likely_slip_is_pointed_out(tmp_path):
     (path := tmp_path / "v.csv").write_text(table(*["cat,dog", "dog,cat"] * 20, "cat,dgo"))
     with open_votes(path) as source:
         assert "Hardly any vote is for 'dgo'" in " ".join(source.notes)
+
+
+@pytest.mark.parametrize("n_late", [1, 60])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_labels_that_the_first_rows_lack(tmp_path, suffix, n_late):
+    random = np.random.default_rng(0)
+    table = random.choice(np.array(["cat", "dog", None]), (1_500, 11))
+    late = [f"late {number}" for number in range(n_late)]
+    table[random.choice(range(1_200, 1_500), n_late, replace=False), 3::3] = np.c_[late]
+    frame = pd.DataFrame(table).add_prefix("judge_").rename_axis("id")
+    getattr(frame.reset_index(), f"to_{suffix}")(tmp_path / f"votes.{suffix}", index=False)
+    votes = read_votes(tmp_path / f"votes.{suffix}")
+    item, voter, label = votes.cast()
+    read = np.full(table.shape, None)
+    read[item, voter] = votes.classes[label]
+    assert read.tolist() == table.tolist()

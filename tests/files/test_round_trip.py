@@ -1,5 +1,7 @@
 """Random votes, written by pandas and NumPy in each layout and format, come back the same."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,6 +75,32 @@ def test_tables(tmp_path, monkeypatch, kind, layout, suffix, seed, part_cells):
     np.testing.assert_allclose(in_order.probabilities(), np.nan_to_num(table), atol=1e-9)
 
 
+@pytest.mark.parametrize("repeats", ["first", "last"])
+@pytest.mark.parametrize("n_strays", [0, 1, 300])
+def test_rows_by_item_and_rows_out_of_place(tmp_path, monkeypatch, n_strays, repeats):
+    monkeypatch.setattr(file_votes, "PART_CELLS", 400)
+    random = np.random.default_rng(n_strays)
+    item = np.repeat(random.permutation(80), random.integers(1, 9, 80))
+    item = np.append(item, random.choice(item[:-20], n_strays))
+    rows = pd.DataFrame(
+        {
+            "item": [f"q{n}" for n in item],
+            "voter": random.choice(VOTERS, len(item)),
+            "label": random.choice(["cat", "dog", "eel"], len(item)),
+            "truth": np.where(item % 3, "cat", "dog"),
+        }
+    )
+    rows.to_csv(tmp_path / "votes.csv", index=False)
+    votes = read_votes(tmp_path / "votes.csv", repeats=repeats, truth_column="truth")
+    items = rows.drop_duplicates("item")
+    assert votes.items.tolist() == items["item"].tolist()
+    assert votes.classes[votes.truth_codes].tolist() == items["truth"].tolist()
+    kept = rows.drop_duplicates(["item", "voter"], keep=repeats)[["item", "voter", "label"]]
+    at, voter, label = votes.cast()
+    cast = zip(votes.items[at], votes.voters[voter], votes.classes[label], strict=True)
+    assert sorted(cast) == sorted(kept.itertuples(index=False, name=None))
+
+
 @pytest.mark.parametrize("layout", ["file per voter", "one array", "archive"])
 @pytest.mark.parametrize("kind", ["labels", "probabilities"])
 @few
@@ -87,3 +115,24 @@ def test_arrays(tmp_path, kind, layout, seed):
     np.savez(tmp_path / "votes", **by_voter)
     votes = read_votes([tmp_path / f"{name}.npy" for name in arrays] or tmp_path / "votes.npz")
     np.testing.assert_allclose(votes.probabilities(), np.nan_to_num(table))
+
+
+@pytest.mark.parametrize("last", [[58, 59], [59, 58]])
+def test_files_that_are_in_step_or_all_but(tmp_path, last):
+    labels = np.random.default_rng(0).choice(["cat", "dog"], (60, 3))
+    labels[58:] = [["cat"], ["dog"]]
+    for at, voter in enumerate(VOTERS):
+        frame = pd.DataFrame({"id": [f"q{n}" for n in range(60)], "label": labels[:, at]})
+        order = [*range(58), *last] if voter == "cyd" else range(60)
+        frame.iloc[order].to_csv(tmp_path / f"{voter}.csv", index=False)
+    votes = read_votes([tmp_path / f"{voter}.csv" for voter in VOTERS])
+    assert votes.classes[votes.probabilities().argmax(axis=2)].tolist() == labels.tolist()
+
+
+def test_json_keys_keep_their_order_and_may_first_come_late(tmp_path):
+    records = [{"id": f"q{n}", "cyd": "cat", "bob": "dog"} for n in range(1_500)]
+    records[5]["ann"], records[-1]["abe"] = "cat", "dog"
+    (tmp_path / "votes.jsonl").write_text("\n".join(map(json.dumps, records)))
+    votes = read_votes(tmp_path / "votes.jsonl")
+    assert votes.voters.tolist() == ["cyd", "bob", "ann", "abe"]
+    assert votes.count()[[0, 5, -1]].tolist() == [2, 3, 3]

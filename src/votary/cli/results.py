@@ -24,8 +24,13 @@ from votary.spaces.spelling import fold
 _LABEL_TYPES = {"b": "BOOLEAN", "i": "BIGINT", "f": "DOUBLE"}
 # The reason of an item that was given its known label.
 _KNOWN = len(REASON_TEXTS)
-_REASONS = f"[{', '.join(map(literal, (*REASON_TEXTS, 'known')))}][reason + 1]"
-_REASON = Output("reason", _REASONS.replace("''", "NULL", 1), _REASONS)
+_REASONS = ", ".join(map(literal, (*REASON_TEXTS, "known")))
+_REASON = Output(
+    "reason",
+    f"[{_REASONS}][reason + 1]".replace("''", "NULL", 1),
+    f"[{_REASONS}][reason + 1]",
+    coded=f"([{_REASONS}]::ENUM({_REASONS})[])[reason + 1]",
+)
 _CONFIDENCE = Output("confidence", "round(confidence, 6)", "confidence")
 _ACCEPTED = Output("accepted", "accepted", "accepted")
 
@@ -218,12 +223,14 @@ class Results:
         if form != "label":
             sql = f"if({shown}, {cell}, NULL)"
             return Output(name, _rounded(sql) if form == "number" else sql, sql, form == "number")
-        texts = source.vocabulary.texts
-        text = typed = f"[{', '.join(map(literal, texts))}][if({shown}, {cell} + 1, NULL)]"
+        texts, place = source.vocabulary.texts, f"[if({shown}, {cell} + 1, NULL)]"
+        listed = f"[{', '.join(map(literal, texts))}]"
+        is_safe = not any(re.match(FORMULA, label) for label in texts)
         if kind := _LABEL_TYPES.get(source.classes.dtype.kind):
             values = ", ".join(map(literal, source.classes.tolist()))
-            typed = f"([{values}]::{kind}[])[if({shown}, {cell} + 1, NULL)]"
-        return Output(name, text, typed, not any(re.match(FORMULA, label) for label in texts))
+            return Output(name, listed + place, f"([{values}]::{kind}[]){place}", is_safe)
+        coded = f"({listed}::{source.workspace.enum(texts)}[]){place}"
+        return Output(name, listed + place, listed + place, is_safe, coded)
 
     def _support(self, name: str, position: int, shown: str = "true") -> Output:
         cell = f"p{position}"

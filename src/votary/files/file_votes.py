@@ -12,7 +12,7 @@ import numpy as np
 
 from votary.arrays import Array, as_objects, code_type
 from votary.errors import InputError, counted, quote, quote_some
-from votary.files.join import Items
+from votary.files.items import Items, RowPerItem, Rows
 from votary.files.read_options import ReadOptions
 from votary.files.schema import Vote, form_of
 from votary.files.store import Stored, id_sql
@@ -40,7 +40,7 @@ class Joined(NamedTuple):
     """A stored file, with its rows matched to the items and its names turned into positions."""
 
     stored: Stored
-    rows: str  # with the position of each row's item in `item`, and its own in `row`
+    rows: Rows
     voters: Array  # for each voter or, with a row per vote, spelling: a position, or -1
 
 
@@ -186,12 +186,16 @@ class FileVotes(VoteSource):
         """The votes and the truth in some `files`, for a run of items."""
         votes, truths, n_voters = [], [], len(self.voters)
         for file in files:
-            schema, cells = file.stored.schema, self._fetch(file, start, stop)
-            item = cells["item"]
+            schema, coding = file.stored.schema, file.stored.coding
+            cells = file.rows.fetch(", ".join(file.stored.cells), start, stop)
+            item, texts = cells["item"], [column.sql for column in schema.columns("text")]
+            cells |= zip(texts, self._answers([cells[name] for name in texts]), strict=True)
             if schema.truth:
                 truths.append(Cast(item, item, self._values(file, schema.truth, cells)))
             for at, vote in enumerate(schema.votes):
-                own = file.voters[cells[schema.voter.sql] if schema.voter else [at]]
+                own = file.voters[[at]]
+                if schema.voter:
+                    own = coding.decode(cells, schema.voter, file.voters)
                 cast = Cast(item, np.broadcast_to(own, len(item)), self._values(file, vote, cells))
                 if n_voters in file.voters:
                     truths.append(cast.take(cast.voter == n_voters))
@@ -220,26 +224,12 @@ class FileVotes(VoteSource):
             return Votes.of(parsed, truth, start)
         return Votes.of(parsed, first_row=start).with_truth(truth)
 
-    def _fetch(self, file: Joined, start: int, stop: int) -> dict[str, Array]:
-        columns = ", ".join([c.sql for c in file.stored.schema.kept] + ["row"] * bool(self.repeats))
-        cells = self.workspace.arrays(
-            f"SELECT item, {columns} FROM {file.rows} WHERE item >= {start} AND item < {stop}"
-        )
-        # Only among repeats does the order of the rows play a part.
-        is_ordered = not self.repeats or (np.diff(cells["row"]) > 0).all()
-        order = slice(None) if is_ordered else np.argsort(cells["row"])
-        return {name: own[order] for name, own in (cells | {"item": cells["item"] - start}).items()}
-
     def _values(self, file: Joined, vote: Vote, cells: dict[str, Array]) -> Array:
         """A class's code, a number, an answer or a row of probabilities, for each row."""
-        own = cells[vote.columns[0].sql]
         if vote.form == "label":
-            return self._codes[file.stored].take(own)
-        if vote.form == "text":
-            codes, texts = factorize(np.where(np.ma.getmaskarray(own), np.array(None), own))
-            return as_objects([*map(self._answer, texts), None])[codes]
-        if vote.form == "number":
-            return own
+            return file.stored.coding.decode(cells, vote.columns[0], self._codes[file.stored])
+        if vote.form in ("text", "number"):
+            return cells[vote.columns[0].sql]
         numbers = np.stack([cells[column.sql] for column in vote.columns], axis=1)
         if self.options.logits and (vote.form == "score" or not self.space.is_exclusive):
             numbers = (1 + np.tanh(numbers / 2)) / 2
@@ -254,7 +244,14 @@ class FileVotes(VoteSource):
 
     @cached_property
     def _codes(self) -> dict[Stored, Array]:
-        return {f.stored: self.vocabulary.encode(f.stored.spellings) for f in self.files}
+        return {f.stored: self.vocabulary.encode(f.stored.coding.spellings) for f in self.files}
+
+    def _answers(self, columns: Sequence[Array]) -> Array:
+        """Columns x rows. A text is read once, however many voters gave it."""
+        filled = [np.where(np.ma.getmaskarray(own), np.array(None), own) for own in columns]
+        codes, texts = factorize(np.array(filled, dtype=object))
+        answers: Array = as_objects([*map(self._answer, texts), None])[codes]
+        return answers
 
     def _answer(self, cell: str) -> Hashable:
         """An open answer as it was typed, or a set of tags as they are spelled, or None."""
@@ -272,8 +269,9 @@ class FileVotes(VoteSource):
     def _store_answers(self, votes: list[Cast], names: Array, start: int) -> Storage:
         if form_of(self.space) == "label" and not self._is_listed:
             table = np.full((len(names), len(self.voters)), -1, code_type(len(self.classes)), "F")
+            is_aligned = isinstance(self.files[0].rows, RowPerItem)  # and then all votes are
             for item, voter, label in (cast for cast in votes if len(cast.item)):
-                table[:, voter[0]][item] = label
+                table[:, voter[0]][slice(None) if is_aligned else item] = label
             return store_table(table, Encoded(self.space, []))
         rows = _joined(votes)
         if form_of(self.space) == "label":

@@ -1,14 +1,11 @@
 """Joining files by id or, where none has ids, by row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from string import ascii_lowercase
 
-import numpy as np
-
-from votary.arrays import Array
 from votary.errors import InputError, quote, quote_some
 from votary.files.column_names import IDS, MEASURE, ROW_NUMBER, STAGE, names_a_role, words
+from votary.files.items import Items, RowPerItem, Rows, RowsByItem, ScatteredRows
 from votary.files.read_options import ReadOptions
 from votary.files.schema import Schema, as_one_id, in_doubt, option
 from votary.files.store import Stored
@@ -22,29 +19,6 @@ _MOST_UNSORTED = 10_000_000
 _MOST_HASHES_IN_MEMORY = 4_000_000
 # Past 15 digits, spreadsheets and JSON readers round a number.
 _PLAIN_NUMBER = "0|-?[1-9][0-9]{0,14}"
-
-
-@dataclass(frozen=True)
-class Items:
-    """Every item, in order of first appearance: row i of `table` is item i."""
-
-    table: str
-    count: int
-    ids: Sequence[str]  # SQL for each column of the id, as numbers if that changes no spelling
-
-    def between(self, start: int, stop: int) -> str:
-        """SQL for a run of items, from FROM on."""
-        return f"FROM {self.table} WHERE rowid >= {start} AND rowid < {stop}"
-
-    def fetch(self, workspace: Workspace, start: int, stop: int) -> Array | None:
-        """The ids of a run of items. An id of several columns is a tuple."""
-        if not self.ids:
-            return None
-        rows = self.between(start, stop)
-        if len(self.ids) > 1:
-            return np.fromiter(workspace.rows(f"SELECT {', '.join(self.ids)} {rows}"), object)
-        ids: Array = workspace.arrays(f"SELECT {self.ids[0]} AS id {rows}")["id"]
-        return ids
 
 
 def check_alignment(schemas: Sequence[Schema], options: ReadOptions) -> None:
@@ -70,44 +44,54 @@ def check_alignment(schemas: Sequence[Schema], options: ReadOptions) -> None:
 
 def join_votes(
     workspace: Workspace, files: Sequence[Stored], options: ReadOptions, repeats: str | None
-) -> tuple[Items, list[str]]:
-    """The items of all `files`, and each file's rows with the columns `item` and `row`."""
+) -> tuple[Items, list[Rows]]:
+    """The items of all `files`, and each file's rows."""
     first = files[0]
     for file in files:
         _check_joinable(first, file)
+    by_row: list[Rows] = [RowPerItem(workspace, file.table) for file in files]
     if not first.keys:
-        return Items(first.table, first.n_rows, ()), [_by_row(file) for file in files]
+        return Items(first.table, first.n_rows, ()), by_row
     tables = [file for file in files if not file.schema.voter]
     if not repeats:
-        for file in tables:
+        in_step = len(tables) == len(files) and all(_in_step(first, it) for it in files[1:])
+        for file in [first] if in_step else tables:
             _refuse_repeated_id(workspace, file)
-    if len(files) == len(tables) == 1 and not repeats:
-        return _items(workspace, first, first.table), [_by_row(first)]
+        if in_step:
+            return _items(workspace, first, first.table), by_row
     everything = " UNION ALL ".join(
         f"SELECT {first.keys}, rowid + {at << 40} AS place FROM {file.table}"
         for at, file in enumerate(files)
     )
-    in_order = f"SELECT {first.keys} FROM ({everything}) GROUP BY ALL ORDER BY min(place)"
-    items = _items(workspace, first, workspace.create(in_order))
+    in_order = workspace.create(
+        f"SELECT {first.keys}, min(place) AS starts, count(*) AS n_rows, "
+        f"max(place) - starts >= n_rows AS is_split FROM ({everything}) "
+        f"GROUP BY {first.keys} ORDER BY starts"
+    )
+    items = _items(workspace, first, in_order)
+    if len(files) == 1 and not workspace.rows(f"FROM {in_order} WHERE is_split LIMIT 1"):
+        return items, [RowsByItem(workspace, first.table, items)]
     if not options.allow_missing and len(files) > 1:
         for file in tables:
             if repeats or file.n_rows < items.count:
                 _refuse_lacking_ids(workspace, file, files)
-    return items, [_by_id(workspace, file, items) for file in files]
+    return items, [_by_id(workspace, file, items, repeats) for file in files]
 
 
-def join_truth(workspace: Workspace, truth: Stored, items: Items, files: Sequence[Stored]) -> str:
-    """The rows of `truth` that are about the items, with the columns `item` and `row`."""
+def join_truth(
+    workspace: Workspace, truth: Stored, items: Items, files: Sequence[Stored], repeats: str | None
+) -> Rows:
+    """The rows of `truth` that are about the items."""
     first = files[0]
     if not first.keys and _numbers_rows(workspace, truth, items.count):
-        return f"(SELECT k0::BIGINT AS item, rowid AS row, * FROM {truth.table})"
+        numbered = f"(SELECT k0::BIGINT AS item, rowid AS row, * FROM {truth.table})"
+        return ScatteredRows(workspace, numbered, keeps_order=bool(repeats))
     one_order = not first.keys or (len(files) == 1 and first.n_rows == items.count)
     if not (truth.keys and first.keys) and one_order:
         _check_same_length(first, truth)
-        return _by_row(truth)
+        return RowPerItem(workspace, truth.table)
     _check_joinable(first, truth)
-    rows = _by_id(workspace, truth, items)
-    if not workspace.value(f"SELECT count(*) FROM {rows}"):
+    if not len(rows := _by_id(workspace, truth, items, repeats)):
         raise _no_shared_id(workspace, truth, first)
     return rows
 
@@ -128,18 +112,24 @@ def _items(workspace: Workspace, like: Stored, table: str) -> Items:
     return Items(table, workspace.value(f"SELECT count(*) FROM {table}"), ids)
 
 
-def _by_row(file: Stored) -> str:
-    return f"(SELECT rowid AS item, rowid AS row, * FROM {file.table})"
+def _in_step(first: Stored, other: Stored) -> bool:
+    """Whether two files have the same id in every row."""
+    if first.n_rows != other.n_rows:
+        return False
+    differs = " OR ".join(f"one.k{at} <> two.k{at}" for at in range(len(first.schema.ids)))
+    rows = f"{first.table} AS one POSITIONAL JOIN {other.table} AS two"
+    return not first.schema.table.rows(f"SELECT 1 FROM {rows} WHERE {differs} LIMIT 1")
 
 
-def _by_id(workspace: Workspace, file: Stored, items: Items) -> str:
-    cells = ", ".join(f"file.{column.sql}" for column in file.schema.kept)
-    return workspace.create(
-        f"SELECT items.rowid AS item, file.rowid AS row, {cells} FROM {file.table} AS file "
-        f"JOIN {items.table} AS items USING ({file.keys})"
-        + " ORDER BY item"
-        * (file.n_rows > _MOST_UNSORTED)
+def _by_id(workspace: Workspace, file: Stored, items: Items, repeats: str | None) -> Rows:
+    cells = [f"file.{name}" for name in file.cells]
+    cells += ["file.rowid AS row"] * bool(repeats)
+    order = "ORDER BY item" if file.n_rows > _MOST_UNSORTED else ""
+    table = workspace.create(
+        f"SELECT items.rowid AS item, {', '.join(cells)} FROM {file.table} AS file "
+        f"JOIN {items.table} AS items USING ({file.keys}) {order}"
     )
+    return ScatteredRows(workspace, table, keeps_order=bool(repeats))
 
 
 def _check_joinable(first: Stored, other: Stored) -> None:

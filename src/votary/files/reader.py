@@ -157,7 +157,7 @@ class _Reader:
         items, rows = join_votes(self.workspace, files, options, repeats)
         if truth:
             known = store(schemas[-1], [], options, space)
-            rows.append(join_truth(self.workspace, known, items, files))
+            rows.append(join_truth(self.workspace, known, items, files, repeats))
             files.append(known)
 
         vocabulary = find_vocabulary(space, files, panel, options)
@@ -221,7 +221,7 @@ def _describe(source: FileVotes) -> Iterator[str]:
             column = quote_names(schema.truth.columns)
             key = quote_names(schema.ids) if schema.ids and source.items.ids else "row"
             yield f"Truth from {column} in {stored.name}, joined by {key}."
-            if n_others := stored.n_rows - source.workspace.value(f"SELECT count(*) FROM {rows}"):
+            if n_others := stored.n_rows - len(rows):
                 yield f"Left out {counted(n_others, 'row')} of {stored.name} whose id has no votes."
     for columns, names in left_out.items():
         where = names[0] if len(names) == 1 else f"{len(names)} files"

@@ -47,8 +47,12 @@ class Schema:
         return self.columns("number", "score", "classes")
 
     @property
+    def uncoded(self) -> list[Column]:
+        return [*self.numeric, *self.columns("text")]
+
+    @property
     def kept(self) -> list[Column]:
-        return [*self.coded, *self.numeric, *self.columns("text")]
+        return [*self.coded, *self.uncoded]
 
     @property
     def side(self) -> list[Column]:

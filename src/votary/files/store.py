@@ -1,16 +1,16 @@
 """One pass over a file, which leaves its ids, its labels as small codes, and its numbers."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress
 
 import duckdb
 
-from votary.arrays import as_objects
 from votary.errors import InputError, quote
+from votary.files.coding import FEW_SPELLINGS, Coding
 from votary.files.json_fields import as_list
 from votary.files.read_options import ReadOptions
 from votary.files.schema import Schema
@@ -23,9 +23,6 @@ from votary.spaces.spelling import NO_VOTE_WORDS, is_number, tidy
 MAX_VOTERS = 100_000
 MAX_LABEL_LENGTH = 1_000
 
-# DuckDB's time to plan a query grows with the cube of the number of aggregates in it.
-_COLUMNS_AT_ONCE = 24
-_FEW_SPELLINGS = 32
 _GUARDED = f"^'{FORMULA}"
 _TOTAL = re.compile(r"((sub|grand) ?)?totals?")
 _ENDS_AS_TOTAL = " OR ".join(f"suffix(k0, '{end}')" for end in ("tal", "TAL", "tals", "TALS"))
@@ -35,12 +32,12 @@ _ROUNDED = re.compile(r"\d\.\d+E\+\d\d")
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """A file's rows: ids in k0, k1, ..., and each other column under its `sql` name."""
+    """A file's rows: ids in k0, k1, ..., labels by their `coding`, and the rest by `sql` name."""
 
     schema: Schema
     table: str  # which has a `rowid`
     n_rows: int
-    spellings: Sequence[str]  # what each code stands for
+    coding: Coding
     voters: Sequence[str]  # in the order of their columns, or of their first rows
     # How often each voter, and the truth under None, used each spelling of a class or tag.
     usage: dict[str | None, Counter[str]] = field(default_factory=dict)
@@ -52,6 +49,11 @@ class Stored:
     @property
     def keys(self) -> str:
         return ", ".join(f"k{at}" for at in range(len(self.schema.ids)))
+
+    @property
+    def cells(self) -> list[str]:
+        """The names of its columns, other than the ids."""
+        return [*self.coding.cells, *(column.sql for column in self.schema.uncoded)]
 
     def place(self, row: int) -> str:
         """Where a stored row is, for a message."""
@@ -109,34 +111,41 @@ def _rows(schema: Schema, number: Callable[[Column], str], has_tags: bool) -> st
 
 
 def _keep_items(schema: Schema, rows: str, voters: Sequence[str], has_tags: bool) -> Stored:
-    """A row per item. If a label is not among those of the first rows, it takes two more passes."""
+    """A row per item, coded as it is read by the spellings of the first rows."""
     workspace, columns = schema.table.workspace, schema.coded
-    spellings = sorted({"", *(cell for column in columns for cell in column.sample)})
-    is_complete = len(spellings) > _FEW_SPELLINGS  # so many that there are likely more
-    while True:
-        query, spellings = _coded(
-            schema, rows, _all_spellings(schema, rows) if is_complete else spellings
-        )
-        table = workspace.create(query)
-        n_rows = workspace.value(f"SELECT count(*) FROM {table}")
-        found: list[dict[int, int] | None] = []
-        for start in range(0, len(columns), _COLUMNS_AT_ONCE):
-            batch = (f"histogram({c.sql})" for c in columns[start : start + _COLUMNS_AT_ONCE])
-            found += workspace.rows(f"SELECT {', '.join(batch)} FROM {table}")[0]
-        if is_complete or all(sum((own or {}).values()) == n_rows for own in found):
-            break
-        workspace.run(f"DROP TABLE {table}")
-        is_complete = True
-    counts = {
-        column: Counter({spellings[code]: n for code, n in (own or {}).items()})
-        for column, own in zip(columns, found, strict=True)
-    }
+    known = sorted({"", *(cell for column in columns for cell in column.sample)})
+    if len(known) > FEW_SPELLINGS:  # so many that there are likely more
+        known = _all_spellings(schema, rows)
+    table = _store_coded(schema, rows, coding := Coding(workspace, columns, known))
+    if workspace.value(f"SELECT count(strays) FROM {table}"):
+        hasty, spelled = table, f"[{', '.join(map(literal, coding.spellings))}]"
+        texts = {
+            column.sql: f"coalesce(strays[{at}], {spelled}[{coding.code_sql(column)} + 1])"
+            for at, column in enumerate(columns, 1)
+        }
+        decoded = f"SELECT {_fields(schema, texts)} FROM {hasty}"
+        known = sorted({*known, *_all_spellings(schema, f"({decoded} WHERE strays NOT NULL)")})
+        table = _store_coded(schema, f"({decoded})", coding := Coding(workspace, columns, known))
+        workspace.run(f"DROP TABLE {hasty}")
+    n_rows = workspace.value(f"SELECT count(*) FROM {table}")
+    counts = coding.count(table, n_rows)
     for column in schema.columns("text") * has_tags:
         tags = f"SELECT tag, count(*) FROM (SELECT {_tags(column)} AS tag FROM {table}) GROUP BY 1"
         counts[column] = Counter(dict(workspace.rows(tags)))
     owners = [*zip(voters, schema.votes, strict=True), (None, schema.truth)]
     usage = {name: counts[v.columns[0]] for name, v in owners if v and v.columns[0] in counts}
-    return Stored(schema, table, n_rows, spellings, voters, usage)
+    return Stored(schema, table, n_rows, coding, voters, usage)
+
+
+def _store_coded(schema: Schema, rows: str, coding: Coding) -> str:
+    """A row with an unknown spelling keeps its labels in `strays`, so the file is read once."""
+    strays, names = "NULL", list(coding.cells)
+    if names:
+        texts = ", ".join(column.sql for column in schema.coded)
+        strays = f"if((0 IN ({', '.join(names)})) IS NULL, [{texts}], NULL)"
+        rows = f"(SELECT {_fields(schema, coding.cells)}, {texts} FROM {rows})"
+    fields = _fields(schema, {name: name for name in names})
+    return schema.table.workspace.create(f"SELECT {fields}, {strays} AS strays FROM {rows}")
 
 
 def _keep_votes(schema: Schema, rows: str, _: Sequence[str], has_tags: bool) -> Stored:
@@ -148,14 +157,12 @@ def _keep_votes(schema: Schema, rows: str, _: Sequence[str], has_tags: bool) -> 
     groups = workspace.create(
         f"SELECT {cells}, count(*) n, min(rowid) AS row FROM {raw} GROUP BY ALL"
     )
-    query, spellings = _coded(
-        schema, f"(SELECT rowid, * FROM {raw})", _all_spellings(schema, groups)
-    )
+    coding = Coding(workspace, schema.coded, _all_spellings(schema, groups))
     firsts = workspace.rows(f"SELECT {voter}, min(row) FROM {groups} GROUP BY 1 ORDER BY 2")
     names = {spelling: tidy(spelling) for spelling, _ in firsts}
     voters = [name for name in dict.fromkeys(names.values()) if name]
     check_voters(len(voters))
-    usage: dict[str | None, Counter[str]] = {}
+    usage: dict[str | None, Counter[str]] = defaultdict(Counter)
     for owner, own in (voter, vote), ("NULL", schema.truth):
         if own and own.form == "label":
             uses = f"SELECT {owner} AS who, concat({own.columns[0].sql}) AS label, n FROM {groups}"
@@ -165,9 +172,10 @@ def _keep_votes(schema: Schema, rows: str, _: Sequence[str], has_tags: bool) -> 
             continue
         totals = f"SELECT who, label, sum(n) FROM ({uses}) GROUP BY ALL ORDER BY ALL"
         for name, spelling, count in workspace.rows(totals):
-            usage.setdefault(names.get(name), Counter())[spelling] += count
+            usage[names.get(name)][spelling] += count
     n_rows = workspace.value(f"SELECT count(*) FROM {raw}")
-    stored = Stored(schema, f"({query})", n_rows, spellings, voters, usage)
+    table = f"(SELECT rowid, {_fields(schema, coding.cells)} FROM {raw})"
+    stored = Stored(schema, table, n_rows, coding, voters, usage)
     if nameless := ", ".join(literal(spelling) for spelling, name in names.items() if not name):
         is_cast = f"trim(concat({vote.columns[0].sql})) NOT IN ('', 'nan')"
         query = f"SELECT rowid FROM {raw} WHERE {voter} IN ({nameless}) AND {is_cast} LIMIT 1"
@@ -179,20 +187,11 @@ def _keep_votes(schema: Schema, rows: str, _: Sequence[str], has_tags: bool) -> 
     return stored
 
 
-def _coded(schema: Schema, rows: str, spellings: list[str]) -> tuple[str, list[str]]:
-    """A query for the `rows` with a code for each of the `spellings`, and what each code spells."""
-    if len(spellings) <= _FEW_SPELLINGS:
-        # A short search beats a cast: it is made once for each word in a Parquet dictionary.
-        known, spellings = f"[{', '.join(map(literal, spellings))}, NULL]", ["", *spellings, ""]
-        codes = [f"list_position({known}, {c.sql})::UTINYINT AS {c.sql}" for c in schema.coded]
-    else:
-        workspace = schema.table.workspace
-        known, listed = workspace.new_name(), workspace.share({"text": as_objects(spellings)})
-        workspace.run(f"CREATE TYPE {known} AS ENUM (SELECT text::VARCHAR FROM {listed})")
-        codes = [f"enum_code(coalesce({c.sql}, '')::{known}) AS {c.sql}" for c in schema.coded]
-    # With REPLACE, the time to plan grows with the square of the number of columns.
-    coded = f"EXCLUDE ({', '.join(c.sql for c in schema.coded)}), {', '.join(codes)}"
-    return f"SELECT * {coded if codes else ''} FROM {rows}", spellings
+def _fields(schema: Schema, labels: Mapping[str, str]) -> str:
+    """The ids, numbers and answers, with SQL for the `labels`. `*` is slow to plan for many."""
+    keys = [f"k{at}" for at in range(len(schema.ids))]
+    named = (f"{sql} AS {name}" for name, sql in labels.items())
+    return ", ".join([*keys, *(column.sql for column in schema.uncoded), *named])
 
 
 def _all_spellings(schema: Schema, rows: str) -> list[str]:
@@ -283,12 +282,12 @@ def _check_ids(stored: Stored) -> None:
     names = {column.name.casefold() for column in schema.table.columns}
     no_id = f"concat({stored.keys}) = ''" if schema.ids[1:] else "k0 = ''"
     suspect = f"if(k0 < ':', {no_id} OR contains(k0, '+'), {_MAY_BE_TOTAL})"
-    if names.intersection(map(label_in, stored.spellings)) - {""}:
+    if names.intersection(map(label_in, stored.coding.spellings)) - {""}:
         suspect += f" OR lower(k0) IN ({', '.join(map(literal, names))})"
-    codes = ", ".join(column.sql for column in schema.coded)
+    codes = ", ".join(map(stored.coding.code_sql, schema.coded))
     query = f"SELECT rowid, {no_id}, k0, [{codes}] FROM {stored.table} WHERE {suspect} LIMIT 10000"
     for row, is_empty, key, own in schema.table.rows(query):
-        labels = [label_in(stored.spellings[code]) for code in own]
+        labels = [label_in(stored.coding.spellings[code]) for code in own]
         if is_empty:
             cause = f"{quote(first.name)} is empty. Give the item an id, or delete the row."
         elif _ROUNDED.fullmatch(key):

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import chain, count, pairwise
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import duckdb
 
-from votary.arrays import Array
+from votary.arrays import Array, as_objects
 from votary.errors import InputError
 
 T = TypeVar("T")
@@ -62,6 +62,12 @@ class Workspace:
         """Let queries see arrays as a table, with no copy."""
         name = name or self.new_name()
         self._database.register(name, dict(columns))
+        return name
+
+    def enum(self, texts: Sequence[str]) -> str:
+        """A new type, whose values are these `texts` in this order."""
+        name, listed = self.new_name(), self.share({"text": as_objects(texts)})
+        self.run(f"CREATE TYPE {name} AS ENUM (SELECT text::VARCHAR FROM {listed})")
         return name
 
     def make_room(self, n_columns: int) -> None:

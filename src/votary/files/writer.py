@@ -35,6 +35,7 @@ class Output(NamedTuple):
     text: str  # SQL for its cells in a text file
     typed: str  # and in a format that has types
     is_safe: bool = True  # whether no spreadsheet could take a cell for a formula
+    coded: str = ""  # `typed` as an ENUM, if it can be one, which is far quicker to put in Parquet
 
 
 class Sheet(NamedTuple):
@@ -110,7 +111,8 @@ def write_sheet(workspace: Workspace, sheet: Sheet, kind: str, file: BinaryIO) -
             raise InputError(
                 f"Two columns would be called {quote(name)} but for their case. Write CSV or xlsx."
             )
-        fields = ", ".join(f'{f.typed} AS "{n}"' for f, n in zip(sheet.fields, names, strict=True))
+        cells = (field.coded or field.typed for field in sheet.fields)
+        fields = ", ".join(map('{} AS "{}"'.format, cells, names))
         how = _PARQUET if kind == "parquet" else "FORMAT json"
         workspace.run(f"COPY (SELECT {fields} FROM {sheet.rows}) TO {literal(staged)} ({how})")
     file.write(header.encode())
