@@ -81,8 +81,9 @@ class Panel:
 
     def file(self, name: str) -> str:
         frame = self.long() if "long" in name else self.frame.rename_axis("id").reset_index()
-        write = frame.to_parquet if name.endswith("parquet") else frame.to_csv
-        write(path := self.folder / name, index=False)
+        lines = partial(frame.to_json, orient="records", lines=True)
+        writers = {".csv": frame.to_csv, ".parquet": frame.to_parquet, ".jsonl": lines}
+        writers[(path := self.folder / name).suffix](path, index=False)
         return str(path)
 
 
@@ -180,6 +181,10 @@ def jobs() -> Iterator[tuple[str, Job]]:
         yield f"{rule!r}: numbers", fitting(rule, "numbers")
     for kind in "classes", "probabilities", "grades", "open", "numbers", "tags":
         yield f"Auto(): {kind}", fitting(Auto(), kind)
+    yield (
+        "Auto(): classes, all labelled",
+        lambda it: partial(Auto().fit, it.votes(), it.table("classes", it.truth)),
+    )
     yield "Certified(Auto()): classes", fitting(Certified(Auto(), 0.1), "classes")
     for kind in "classes", "numbers":
         yield (
@@ -196,7 +201,7 @@ def jobs() -> Iterator[tuple[str, Job]]:
     yield "VotingRegressor: auto", estimating(votary.VotingRegressor, Ridge(), "auto")
     yield "Plurality: Dask", on_dask(Plurality())
     yield "Auto(): Dask", on_dask(Auto())
-    for file in "wide.csv", "wide.parquet", "long.csv":
+    for file in "wide.csv", "wide.parquet", "wide.jsonl", "long.csv":
         yield f"combine, plurality: {file}", command("combine", file, "--rule", "plurality")
     yield "combine, auto: wide.csv", command("combine", "wide.csv")
     yield "combine, open: long.csv", command("combine", "long.csv", "--kind", "open")

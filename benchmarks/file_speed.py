@@ -1,6 +1,6 @@
 """From file to file: `votary combine` beside one DuckDB query, and beside pandas and SciPy.
 
-    python benchmarks/file_speed.py [csv] [parquet] [long] [small] [pandas] [large] [--repeats 3]
+    python benchmarks/file_speed.py [csv] [parquet] [jsonl] [long] [small] [pandas] [large]
 
 Each run is a process of its own, so its time includes starting Python and importing, and its peak
 memory is the operating system's figure. Bytecode is cached, as in an installed package. The votes
@@ -90,7 +90,8 @@ def beside_duckdb(title: str, source: Path, query: str, repeats: int) -> None:
 
 
 def measure(case: str, folder: Path, scale: float, repeats: int) -> None:
-    source = folder / f"votes.{'parquet' if case in ('parquet', 'large') else 'csv'}"
+    suffix = {"parquet": "parquet", "large": "parquet", "jsonl": "jsonl"}.get(case, "csv")
+    source = folder / f"votes.{suffix}"
     combine = "-m", "votary", "combine", source, "-o", source.with_stem("ours")
     size = int({"long": 3e6, "small": 2e3, "large": 2e7}.get(case, 1e6) * scale)
     if case == "long":
@@ -100,8 +101,8 @@ def measure(case: str, folder: Path, scale: float, repeats: int) -> None:
         query = f"SELECT id, mode(label) AS label FROM '{source}' GROUP BY id"
         return beside_duckdb(f"Long CSV, {size:,} votes", source, query, repeats)
     write_wide(source, size)
-    title = f"{source.suffix[1:]}, {size:,} items x {len(VOTERS)} voters"
-    if case in ("csv", "parquet"):
+    title = f"{suffix}, {size:,} items x {len(VOTERS)} voters"
+    if case == suffix:
         query = f"SELECT id, list_mode([{', '.join(VOTERS)}]) AS label FROM '{source}'"
         return beside_duckdb(title, source, query, repeats)
     commands = {"votary, plurality": (*combine, *PLURALITY), "votary, auto": combine}
@@ -112,7 +113,7 @@ def measure(case: str, folder: Path, scale: float, repeats: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("cases", nargs="*", default=["csv", "parquet", "long", "small"])
+    parser.add_argument("cases", nargs="*", default=["csv", "parquet", "jsonl", "long", "small"])
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of items")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
