@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from votary import InputError, read_votes
+from votary import InputError, Plurality, Votes, read_votes
 from votary.files.feature_table import read_columns
 from votary.files.reader import open_votes
 
@@ -216,3 +216,48 @@ def test_parquet_as_pandas_writes_it(read, cast):
     assert cast(read(frame.iloc[[2, 0, 3, 1]].to_parquet())) == VOTES
     flags = pd.DataFrame({"id": [5, 6], "a": [True, False], "b": [True, None]})
     assert cast(read(flags.to_parquet())) == {5: {"a": True, "b": True}, 6: {"a": False}}
+
+
+FIRST_ROWS = {
+    "tuples": ("open", 'a,b,c\n"(3, 4)","(3, 4)","(4, 3)"\n12,12,13\n7,8,7\n'),
+    "types": ("open", "a,b,c\nint,int,str\nfloat,float,list\nbool,bool,set\n"),
+    "one voter": ("open", "pred\n(B)\n12\n7\n"),
+    "words as ids": ("open", "word,a,b\ntext,texte,texte\ndog,chien,chien\ncat,chat,chat\n"),
+    "choices": ("classes", "a,b,c\n(B),(B),(D)\n(A),(A),(C)\n(C),(C),(A)\n"),
+    "ids in brackets": ("classes", "id,a,b\n(a),eel,eel\n(b),cat,dog\n(c),dog,cat\n"),
+    "a word above numbers": ("classes", "who,a,b\nAnn,unsure,unsure\nBob,0,1\nCyd,1,0\n"),
+    "lists": ("tags", "a,b\n['x'],[]\n\"['x', 'y']\",\"['x', 'y']\"\ny|x,x;y\n"),
+    "an id that is a word for a unit": ("tags", "id,a\ntype,['x']\nolive,x\nplum,x|y\n"),
+    "an id that is a word for a role": ("numbers", "word,a,b\nclass,11,66\nkiwi,10,67\nfig,8,9\n"),
+    "thousands": ("numbers", "city,a,b\nRome,1 200,1 300\nOslo,1,2\nBern,4,5\n"),
+}
+
+
+@pytest.mark.parametrize("case", FIRST_ROWS)
+def test_a_first_row_that_could_be_an_item_is_one(read, case):
+    kind, text = FIRST_ROWS[case]
+    assert len(read(text, kind=kind, header=True)) == 3
+
+
+def test_a_first_item_with_odd_numbers_is_refused_as_any_other_is(read):
+    with pytest.raises(InputError, match=r"'\$5' on item Rome"):
+        read("city,a,b\nRome,$5,$6\nOslo,1,2\nBern,4,5\n", kind="numbers")
+
+
+def test_a_rule_made_in_python_keeps_the_first_of_its_open_answers(read):
+    rule = Plurality().fit(Votes.from_labels({"a": ["x"], "b": ["y"]}, kind="open"))
+    assert len(read("id,a,b\nwho,Ann,Ann\n2,7,8\n3,5,5\n", rule=rule)) == 3
+
+
+def test_units_under_named_ids_are_left_out_of_open_answers(read):
+    assert read(SAME["units"], kind="open").items.tolist() == list(VOTES)
+
+
+@pytest.mark.parametrize("kind", ["grades", "numbers"])
+def test_the_second_of_two_items_is_no_footer(read, kind):
+    assert len(read("essay,a,b,c\nAlice,1,2,2\nBob,4,5,5\n", kind=kind)) == 2
+
+
+def test_plain_numbers_under_grouped_ones_are_no_footer(read):
+    text = "city,a,b\nRome,1 200,1 300\nOslo,2 100,2 050\nKyiv,3 000,3 100\nBern,400,500\n"
+    assert read(text, kind="numbers").cast()[2].tolist()[-3:] == [3100, 400, 500]

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from votary.files.column_names import names_a_role, words
+from votary.files.column_names import IDS, names_a_role, words
 from votary.files.table import Column, label_in
 from votary.spaces.spelling import as_number, fold, is_number, says_something
 
@@ -56,7 +56,7 @@ def find_top(rows: Sequence[Row], has_header: bool | None, are_open: bool) -> To
     others = _columns([row for row in rows[start + 1 :] if row != header], width)
     may_repeat = width > 1 and not all(map(is_number, header)) and _is_header(header, others)
     items = rows[start + 2 :]
-    units = bool(items) and _is_units(rows[start + 1], _columns(items, width), are_open)
+    units = bool(items) and _is_units(header[:width], rows[start + 1], items, are_open)
     return Top(start, start + 1 + units, width, may_repeat)
 
 
@@ -82,7 +82,7 @@ def is_footer(row: Row, above: Sequence[Row], are_open: bool) -> bool:
     """Whether a last `row` sums up or signs off the rows `above` it, and so is no item."""
     texts = [(at, c) for at, c in enumerate(row) if says_something(c) and not is_number(c)]
     if not texts:  # the only numbers, under a few labels that are words
-        counts = Counter(label_in(cell) for other in above[1:] for cell in other)
+        counts = Counter(label_in(cell) for other in above for cell in other)
         is_wordy = 2 * len(counts) < counts.total() and not any(map(is_number, counts))
         return is_wordy and any(map(is_number, row)) and not are_open
     at, title = texts[0]
@@ -98,13 +98,15 @@ def is_footer(row: Row, above: Sequence[Row], are_open: bool) -> bool:
     if (at and not is_total) or (are_open and not is_named):
         return False
     is_wordy = is_total or not re.search(r"\d", title)
-    is_odd = is_wordy and all(re.search(r"\d", cell) for cell in columns[0].sample[1:])
+    is_odd = is_wordy and all(re.search(r"\d", cell) for cell in columns[0].sample)
+    labels = {label for _, column in figures for label in column.labels}
     if not any(column.is_numeric for _, column in figures):
-        return is_wordy and not any(label_in(cell) in column.labels for cell, column in figures)
+        under_words = len(above) > 2 and not re.search(r"\d", "".join(labels))  # unlike 1 200
+        is_new = not any(label_in(cell) in column.labels for cell, column in figures)
+        return is_wordy and is_new and (is_named or is_odd or under_words)
     adds_up = all(_sums_up(as_number(cell), column) for cell, column in figures)
     if any(column.has_fractions or len(column.labels) > 20 for _, column in figures):
         return (is_total and is_odd) or ((is_named or is_odd) and adds_up)
-    labels = {label for _, column in figures for label in column.labels}
     new = np.mean([label_in(cell) not in labels for cell, _ in figures])
     if is_total:
         return bool(new > 0 or (is_odd and adds_up))
@@ -128,9 +130,11 @@ def _first_full_row(rows: Sequence[Row], width: int) -> int:
         is_full = len(_filled(row) & used) >= 0.75 * len(used) and len(row) >= min(width, 2)
         # A row of names shares no cell with the items, and no row of items comes before it.
         shares = any(seen[cell] > 1 for cell in row if cell.strip())
-        if is_full and any(map(names_a_role, row)) and not (at and shares and width > 1):
+        has_number = any(map(is_number, row))
+        follows = at and width > 1 and (shares or (has_number and used <= _filled(rows[at - 1])))
+        if is_full and any(map(names_a_role, row)) and not follows:
             return at
-        is_item = shares or any(map(is_number, row)) or (width == 1 and " " not in row[0].strip())
+        is_item = shares or has_number or (width == 1 and " " not in row[0].strip())
         if used <= _filled(row) and len(row) == width and (is_item or rows.count(row) > 1):
             break
     full = (at for at, row in enumerate(rows[:_TITLE_ROWS]) if used <= _filled(row))
@@ -163,19 +167,30 @@ def _is_header(row: Row, below: Sequence[Column]) -> bool:
     )
 
 
-def _is_units(row: Row, below: Sequence[Column], are_open: bool) -> bool:
-    """Whether the row under the header describes the columns, and is no item."""
-    cells = [cell.strip() for cell in row]
+def _is_units(header: Row, row: Row, items: Sequence[Row], are_open: bool) -> bool:
+    """Whether the `row` under the header describes the columns, and could not be an item."""
+    cells, below = [cell.strip() for cell in row], _columns(items, len(header))
     if not any(map(says_something, cells)) or any(map(is_number, cells)):
         return False
     if any(fold(cell) in column.labels for cell in cells for column in below):
         return False
-    over_numbers = not are_open and any(
+    first, (ids, *others) = cells[0], below
+    if re.search(r"\d", first) or any(map(_UNIT.fullmatch, ids.labels)):
+        return False  # it starts as the items do
+    has_ids = any(name.fullmatch(words(header[0])) for name in IDS)
+    lacks_id = not first[:1].isalpha() or all(re.search(r"\d", label) for label in ids.labels)
+    all_described = all(map(_UNIT.fullmatch, filter(None, cells)))
+    if are_open:  # any text may be a vote, so only its id can give it away
+        return has_ids and lacks_id and all_described
+    if all_described and not any(_UNIT.fullmatch(it) for column in others for it in column.labels):
+        return True
+    has_ids |= (ids.counts_rows and len(items) > 2) or ids.has_fractions
+    has_ids |= bool(others) and ids.overlap(others) < 0.5
+    over_numbers = any(
         column.is_numeric and says_something(cell)
         for cell, column in zip(cells, below, strict=False)
     )
-    described = _UNIT.fullmatch(cells[0]) or all(map(_UNIT.fullmatch, filter(None, cells)))
-    return bool(described) or (over_numbers and not re.search(r"\d", cells[0]))
+    return has_ids and lacks_id and bool(_UNIT.fullmatch(first) or over_numbers)
 
 
 def _columns(rows: Sequence[Row], width: int) -> list[Column]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 from votary.errors import check_choice
-from votary.spaces import Open
+from votary.spaces import Open, Tags
 from votary.spaces.base import Normalizer
 from votary.votes.assembly import REPEATS
 
@@ -53,7 +53,7 @@ class ReadOptions:
     @property
     def are_open(self) -> bool:
         """Whether words and numbers are both answers, so that neither marks a row as no item."""
-        return self.kind == Open.kind
+        return self.kind in (Open.kind, Tags.kind)
 
     def record(self) -> dict[str, Any]:
         """The options that a rule keeps, for files like these."""

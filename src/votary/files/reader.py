@@ -111,7 +111,9 @@ class _Reader:
         kind = options.kind or (rule.space_.kind if rule else "classes")
         self.space = space_for(kind, classes, options.normalize)
         if rule:
-            space_for(kind).locate_in(rule.space_)  # refuses another kind
+            normalize = options.normalize or getattr(rule.space_, "normalize", None)
+            space_for(kind, None, normalize if kind == "open" else None).locate_in(rule.space_)
+            self.options = replace(self.options, kind=kind)
             self.space = replace(rule.space_, closed=True)
 
     def read(self) -> FileVotes:
