@@ -79,3 +79,10 @@ def test_probabilities_over_grades_are_pooled():
     decision = Median().decide(votes)
     assert decision.winners.tolist() == ["mid"]
     assert (decision.confidence[0], decision.expected[0]) == pytest.approx((0.2, 1))
+
+
+@pytest.mark.parametrize("others", [[5, 5], [1, 2, 5], [3, 4, 5, 9]])
+def test_an_even_split_goes_halfway_by_value_whatever_other_grades_there_are(others):
+    table = [[0, 10], *([grade, grade] for grade in others)]
+    decision = Median().decide(Votes.from_labels(table, kind="grades"))
+    assert (decision.winners[0], decision.reasons[0]) == (5, "tie")

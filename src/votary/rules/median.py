@@ -14,9 +14,9 @@ from votary.votes import Votes
 class Median(ScaleRule):
     """The middle vote wins, so that no minority of wild votes can carry the answer away.
 
-    An even number of votes gives the point halfway between the middle two, and for grades that is
-    rounded up. For numbers the interval is the sign test's, for the median of such voters: it
-    cannot show an error that they share. Up to seven votes it is their range, which with fewer
+    An even number of votes gives the point halfway between the middle two, or the grade nearest
+    to that, rounded up. For numbers the interval is the sign test's, for the median of such voters:
+    it cannot show an error that they share. Up to seven votes it is their range, which with fewer
     than five holds less than 90%, and a single vote gives no bounds.
 
     Examples

@@ -62,10 +62,11 @@ def rate_with_truth(labelled: Votes) -> tuple[Ratings, Array]:
 
 
 def choose_median(support: Array, space: Grades) -> Outcome:
-    """The median grade. An even split is a tie, which goes halfway, rounded up."""
-    below = support.cumsum(axis=1)
+    """The median grade. An even split is a tie, which goes to the grade nearest to halfway."""
+    below, values = support.cumsum(axis=1), space.values
     low, high = ((below < 0.5 + side * LEVEL_TOLERANCE).sum(axis=1) for side in (-1, 1))
-    return _choose((low + high + 1) // 2, low < high, support, space)
+    winner, _ = _nearest((values[low] + values[high]) / 2, values)
+    return _choose(winner, low < high, support, space)
 
 
 def choose_mean(support: Array, space: Grades) -> Outcome:
@@ -74,12 +75,17 @@ def choose_mean(support: Array, space: Grades) -> Outcome:
 
 
 def choose_nearest(points: Array, scale: Array, support: Array, space: Grades) -> Outcome:
-    """The grade whose place on the `scale` is nearest to each point. A tie goes to the higher."""
+    """The grade whose place on the `scale` is nearest to each point."""
+    return _choose(*_nearest(points, scale), support, space)
+
+
+def _nearest(points: Array, scale: Array) -> tuple[Array, Array]:
+    """The nearest place to each point, and whether it is a tie, which goes to the later place."""
     if scale[-1] < scale[0]:
         points, scale = -points, -scale
     halfway, margin = (scale[:-1] + scale[1:]) / 2, LEVEL_TOLERANCE * np.diff(scale)
     low, high = (np.searchsorted(halfway + side * margin, points) for side in (1, -1))
-    return _choose(high, low < high, support, space)
+    return high, low < high
 
 
 def _choose(winner: Array, tied: Array, support: Array, space: Grades) -> Outcome:
