@@ -8,7 +8,7 @@ from sklearn import ensemble
 from sklearn.datasets import make_friedman1
 from sklearn.dummy import DummyRegressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
@@ -127,6 +127,19 @@ def test_onnx_predicts_the_same(voting, n_voters):
     session = onnxruntime.InferenceSession(model.to_onnx(rows).SerializeToString())
     (exported,) = session.run(None, {session.get_inputs()[0].name: rows})
     np.testing.assert_allclose(exported[:, 0], model.predict(rows), rtol=1e-4, atol=1e-4)
+
+
+def test_onnx_stops_at_zero_where_the_rule_does():
+    def too_high(by):
+        return FrozenEstimator(LinearRegression().fit([[0], [1]], [by, by + 1]))
+
+    amounts = np.linspace(1, 50, 100, dtype=np.float32)[:, None]
+    model = VotingRegressor([("a", too_high(4)), ("b", too_high(6))], voting="auto", cv="prefit")
+    model.fit(amounts, amounts[:, 0])
+    rows = np.array([[10], [-2], [-9]], dtype=np.float32)
+    session = onnxruntime.InferenceSession(model.to_onnx(rows).SerializeToString())
+    (exported,) = session.run(None, {session.get_inputs()[0].name: rows})
+    np.testing.assert_allclose([exported[:, 0], model.predict(rows)], [[10, 0, -9]] * 2, atol=0.1)
 
 
 @pytest.mark.parametrize("bad", [[1.5, None, 2.5], ["a", "b", "c"], np.ones((3, 2))])

@@ -153,3 +153,13 @@ def test_the_example():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "crowd_estimates.py"))
     assert example["errors"]["60 weighed"] < 0.6 * example["errors"]["the median"]
     assert 0.8 < example["coverage"] < 0.97
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_estimate_crosses_zero_only_where_a_vote_or_the_truth_has(sign):
+    table = sign * (TRUTH[:, None] + 5 + NOISE)
+    small = numbers(sign * np.array([[1, 2, 1, 2, 1], [-1, 2, 1, 2, 1]]))
+    stopped, crossed = sign * Auto().fit(numbers(table), sign * TRUTH).decide(small).winners
+    assert stopped == 0
+    assert crossed < -2
+    assert sign * Auto().fit(numbers(table), sign * (TRUTH - 50)).decide(small).winners[0] < -40

@@ -70,6 +70,7 @@ class Location:
     intercept: float  # the correction at the centre
     slope: float  # and for each unit that the consensus is above it
     reach: float  # half the width of the interval, in spreads
+    sign: float  # 1 or -1 if no vote or truth was on the other side of 0, and otherwise 0
 
     @property
     def usual_width(self) -> float:
@@ -115,6 +116,7 @@ class Location:
             intercept=0.0,
             slope=0.0,
             reach=SETTINGS.reach,
+            sign=_shared_sign(ratings.value),
         )
 
     def with_truth(self, ratings: Ratings, truth: Array, *, squared: bool, sloped: bool) -> Self:
@@ -158,6 +160,7 @@ class Location:
             slopes=slopes + toward_mean,
             shifts=shifts,
             reach=find_reach(error / spread, ratings.item_weight, self.reach),
+            sign=self.sign * bool((self.sign * truth >= 0).all()),
         )
 
     def predict(self, ratings: Ratings) -> Array:
@@ -166,6 +169,9 @@ class Location:
         by_voters = share * (self.slopes[ratings.voter] * gap + self.shifts[ratings.voter])
         by_line = self.intercept + self.slope * (estimate - self.centre)
         estimate = estimate + by_line + ratings.sum_by_item(by_voters)
+        # A correction that suits large amounts must not make a small one negative.
+        keeps_sign = ratings.sum_by_item(self.sign * ratings.value < 0) == 0
+        estimate[keeps_sign & (self.sign * estimate < 0)] = 0
         support: Array = estimate[:, None] + np.outer(self.reach * spread, [0, -1, 1])
         return support
 
@@ -234,6 +240,10 @@ def _exact_share(ratings: Ratings, median: Array, is_median: Array) -> float:
     weight = ratings.item_weight / np.bincount(kind, ratings.item_weight)[kind].clip(1)
     matches = (ratings.sum_by_item(is_median) - 1).clip(0)
     return float(weight @ matches / (weight @ (ratings.counts - 1) + SETTINGS.exact_prior))
+
+
+def _shared_sign(values: Array) -> float:
+    return float((values >= 0).all()) - float((values <= 0).all())
 
 
 def _usual(distances: Array, weights: Array, level: float = 0.5) -> float:

@@ -56,7 +56,9 @@ def _(rule: RobustStack, votes: Tensor) -> Tensor:
     consensus = median + step
     by_line = (consensus - model.centre) * model.slope + model.intercept
     by_voters = _mean((gap - step) * model.slopes + model.shifts, kept)
-    return consensus + by_line + by_voters
+    corrected = consensus + by_line + by_voters
+    keeps_sign = ((votes * model.sign).reduce("Min", 1, keep=True) >= 0).doubles()
+    return corrected - (corrected * model.sign).at_most(0) * model.sign * keeps_sign
 
 
 def _mean(values: Tensor, weights: Tensor) -> Tensor:
