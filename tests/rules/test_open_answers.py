@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from votary import Auto, Certified, InputError, Plurality, Votes, load_rule
+from votary import Auto, Certified, InputError, Plurality, Votes, load_rule, read_votes
 from votary.models.ballots import Candidates
 from votary.models.open_answers import Logit, fit_rasch
 
@@ -158,3 +158,20 @@ def test_an_aim_that_needs_classes_is_refused(rule):
 def test_the_example():
     accuracy = runpy.run_path(Path(__file__).parents[2] / "examples/open_answers.py")["accuracy"]
     assert accuracy["Auto"] > accuracy["Plurality"] + 0.2
+
+
+def test_a_rule_keeps_to_the_normalizer_that_it_was_fitted_with(tmp_path):
+    table = {"ann": ["007"], "bob": ["7"], "cyd": ["8"]}
+    rule = Plurality().fit(Votes.from_labels(table, kind="open", normalize="none"))
+    with pytest.raises(InputError, match="fitted with normalize='none'"):
+        rule.decide(Votes.from_labels(table, kind="open"))
+    (path := tmp_path / "votes.csv").write_text("id,ann,bob,cyd\nq1,007,7,8\n")
+    assert rule.decide(read_votes(path, rule=rule)).reasons.tolist() == ["tie"]
+    with pytest.raises(InputError, match="fitted with normalize='none'"):
+        read_votes(path, rule=rule, normalize="text")
+
+
+def test_an_answer_is_the_same_in_single_precision():
+    frame = pd.DataFrame({"ann": np.float32([0.7]), "bob": [0.7], "cyd": [0.3]})
+    decision = Plurality().decide(Votes.from_labels(frame, kind="open"))
+    assert (decision.winners[0], decision.confidence[0]) == (0.7, pytest.approx(2 / 3))

@@ -26,7 +26,7 @@ from votary.rules import Decision, Rule, Soft
 from votary.rules.decision import Reason
 from votary.rules.defaults import defaults_for
 from votary.rules.weights import given_weights
-from votary.spaces import Classes, Kind, Space, space_for
+from votary.spaces import Classes, Kind, Space, space_for, space_like
 from votary.spaces.base import Normalizer
 from votary.votes import Votes
 from votary.votes.tables import Values, index_of, is_frame, values_of
@@ -217,7 +217,7 @@ def _rule_and_space(
         raise InputError(f"rule must be a rule, such as Plurality(), not {quote(rule)}.")
     if rule is not None and rule.is_fitted:
         own = replace(rule.space_, closed=True)
-        stated = space_for(kind or own.kind, classes, normalize)
+        stated = space_like(own, kind or own.kind, classes, normalize)
         rule = rule.ready_for(voters, replace(stated, closed=True))
         return rule, own if normalize is None else stated
     space = space_for(kind or "classes", classes, normalize)

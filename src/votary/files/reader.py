@@ -25,7 +25,7 @@ from votary.files.table import Table, quote_names
 from votary.files.vocabulary import find_vocabulary, typed
 from votary.files.voter_names import check_paths, choose_panel, name_voters, split_name
 from votary.files.workspace import Workspace, open_workspace
-from votary.spaces import Space, space_for
+from votary.spaces import Space, space_for, space_like
 from votary.spaces.spelling import tidy
 from votary.votes import Votes
 
@@ -111,8 +111,7 @@ class _Reader:
         kind = options.kind or (rule.space_.kind if rule else "classes")
         self.space = space_for(kind, classes, options.normalize)
         if rule:
-            normalize = options.normalize or getattr(rule.space_, "normalize", None)
-            space_for(kind, None, normalize if kind == "open" else None).locate_in(rule.space_)
+            space_like(rule.space_, kind, None, options.normalize).locate_in(rule.space_)
             self.options = replace(self.options, kind=kind)
             self.space = replace(rule.space_, closed=True)
 

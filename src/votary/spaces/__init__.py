@@ -3,9 +3,20 @@
 from votary.spaces.base import Space
 from votary.spaces.classes import Classes
 from votary.spaces.grades import Grades
-from votary.spaces.kinds import SPACES, Kind, space_for
+from votary.spaces.kinds import SPACES, Kind, space_for, space_like
 from votary.spaces.numbers import Numbers
 from votary.spaces.open import Open
 from votary.spaces.tags import Tags
 
-__all__ = ["SPACES", "Classes", "Grades", "Kind", "Numbers", "Open", "Space", "Tags", "space_for"]
+__all__ = [
+    "SPACES",
+    "Classes",
+    "Grades",
+    "Kind",
+    "Numbers",
+    "Open",
+    "Space",
+    "Tags",
+    "space_for",
+    "space_like",
+]

@@ -26,3 +26,12 @@ def space_for(
     space = SPACES[kind]()
     space = space if classes is None else space.with_classes(classes)
     return space if normalize is None else space.with_normalizer(normalize)
+
+
+def space_like(
+    fitted: Space, kind: str, classes: Names | None, normalize: Normalizer | None
+) -> Space:
+    """As `space_for`, but open answers are compared as a `fitted` rule's were, unless stated."""
+    if normalize is None and isinstance(fitted, Open) and kind == fitted.kind:
+        normalize = fitted.normalize
+    return space_for(kind, classes, normalize)

@@ -40,6 +40,19 @@ class Open(Space):
             check_choice("normalize", normalize, NORMALIZERS)
         return replace(self, normalize=normalize)
 
+    def locate_in(self, fitted: Space) -> Array:
+        """A function is not saved with a rule, so votes that bring one are taken on trust."""
+        codes = super().locate_in(fitted)
+        assert isinstance(fitted, Open)
+        own, other = self.normalize, fitted.normalize
+        if isinstance(own, str) and own != other:
+            name = getattr(other, "__name__", repr(other))
+            raise InputError(
+                f"The rule was fitted with normalize={name}, and these answers are compared by "
+                f"{own!r}. Give them the rule's setting, or fit it again."
+            )
+        return codes
+
     def keys(self, answers: Array) -> Array:
         """The key of each answer, or None for one that says nothing. No answer is a null."""
         normalize: Callable[[str], Hashable] = (
@@ -51,7 +64,7 @@ class Open(Space):
 
     def encode(self, columns: Sequence[Column], missing: object = None) -> Encoded:
         factors = factorize_each(columns)
-        spelling, texts = factorize(np.concatenate([own.astype(object) for _, own in factors]))
+        spelling, texts = factorize(np.concatenate([_as_typed(own) for _, own in factors]))
         keys = np.full(len(texts), None, dtype=object)
         is_vote = ~np.fromiter(map(no_vote_test(missing), texts), bool, len(texts))
         keys[is_vote] = self.keys(texts[is_vote])
@@ -111,6 +124,12 @@ def _rank(keys: Array) -> Array:
     order = np.array(sorted(range(len(names)), key=names.__getitem__), dtype=np.intp)
     lengths = np.fromiter(map(len, names), np.intp, len(names))
     return recode(codes, np.argsort(order[np.argsort(lengths[order], kind="stable")]), len(names))
+
+
+def _as_typed(answers: Array) -> Array:
+    """As objects. In single precision 0.1 would widen to 0.10000000149."""
+    is_narrow = answers.dtype in (np.float16, np.float32)
+    return (answers.astype(str).astype(float) if is_narrow else answers).astype(object)
 
 
 def _as_text(answer: object) -> str:
