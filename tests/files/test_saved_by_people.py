@@ -261,3 +261,29 @@ def test_the_second_of_two_items_is_no_footer(read, kind):
 def test_plain_numbers_under_grouped_ones_are_no_footer(read):
     text = "city,a,b\nRome,1 200,1 300\nOslo,2 100,2 050\nKyiv,3 000,3 100\nBern,400,500\n"
     assert read(text, kind="numbers").cast()[2].tolist()[-3:] == [3100, 400, 500]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["1.250;1.375", "45,50;49"],
+        ["1.125;2", "3;1.250,00"],
+        ["1.200;1.300", "950;1.100"],
+        ["1.125;2", *["3;4"] * 2_000, "5;4,5"],
+    ],
+)
+def test_dots_that_may_group_thousands_are_refused(read, rows):
+    text = "id;ann;bob\n" + "".join(f"q{at};{row}\n" for at, row in enumerate(rows))
+    with pytest.raises(InputError, match="may group thousands"):
+        read(text, kind="numbers")
+
+
+@pytest.mark.parametrize("cells", [["1.200", "950.000"], ["1.125", "950"], ["1.200", "2.5", "950"]])
+def test_three_decimals_are_decimals(read, cells):
+    text = "id,ann\n" + "".join(f"q{at},{cell}\n" for at, cell in enumerate(cells))
+    assert read(text, kind="numbers").cast()[2].tolist() == list(map(float, cells))
+
+
+def test_dots_that_may_group_thousands_are_refused_in_a_frame_too():
+    with pytest.raises(InputError, match="may group thousands"):
+        Votes.from_labels(pd.DataFrame({"ann": ["1.250", "45,50"]}), kind="numbers")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress
@@ -12,13 +12,14 @@ import duckdb
 from votary.errors import InputError, quote
 from votary.files.coding import FEW_SPELLINGS, Coding
 from votary.files.json_fields import as_list
+from votary.files.number_cells import check_decimal_marks, number_or_error
 from votary.files.read_options import ReadOptions
 from votary.files.schema import Schema
 from votary.files.table import FORMULA, Column, label_in, no_rows, reading
 from votary.files.workspace import literal
 from votary.spaces import Space, Tags
 from votary.spaces.classes import MAX_CLASSES
-from votary.spaces.spelling import NO_VOTE_WORDS, is_number, tidy
+from votary.spaces.spelling import is_number, tidy
 
 MAX_VOTERS = 100_000
 MAX_LABEL_LENGTH = 1_000
@@ -62,14 +63,17 @@ class Stored:
 
 def store(schema: Schema, voters: Sequence[str], options: ReadOptions, space: Space) -> Stored:
     """Most often the first rows show every spelling and the numbers are plain: one pass does."""
-    careful, has_tags = partial(_number_or_error, schema, options.missing), isinstance(space, Tags)
+    careful, has_tags = partial(number_or_error, schema, options.missing), isinstance(space, Tags)
     keep = _keep_votes if schema.voter else _keep_items
+    is_plain = not options.missing
     with reading(schema.table.name):
         try:
-            number = careful if options.missing else "coalesce({0.sql}::DOUBLE, 'NaN')".format
+            number = "coalesce({0.sql}::DOUBLE, 'NaN')".format if is_plain else careful
             stored = keep(schema, _rows(schema, number, has_tags), voters, has_tags)
         except duckdb.ConversionException:
+            is_plain = False
             stored = keep(schema, _rows(schema, careful, has_tags), voters, has_tags)
+    check_decimal_marks(schema, is_plain=is_plain)
     if not stored.n_rows:
         raise no_rows(stored.name)
     if stored.keys:
@@ -230,38 +234,6 @@ def past_limit(owner: str, *, is_length: bool) -> InputError:
 
 def _tags(column: Column) -> str:
     return f"unnest([trim(tag) FOR tag IN regexp_split_to_array({column.sql}, '[|;]')])"
-
-
-def _number_or_error(schema: Schema, missing: Collection[str], column: Column) -> str:
-    """A number, which may have a decimal comma or a percent sign, or NaN for a gap."""
-    text = f"trim(concat({column.sql}))"
-    gaps = ", ".join(literal(gap.lower()) for gap in ("", "[]", *NO_VOTE_WORDS, *missing))
-    plain = f"trim(replace({text}, '\u2212', '-'), '[]')"
-    is_amount = column in schema.columns("number")
-    plain = f"replace({_ungrouped(plain) if is_amount else plain}, ',', '.')"
-    number = f"try_cast(rtrim({plain}, '%') AS DOUBLE) / if(suffix({text}, '%'), 100, 1)"
-    where = f" || ' on item ' || concat({schema.ids[0].sql})" if schema.ids else ""
-    complaint = (
-        f"{literal(f'column {quote(column.name)} has ')} || '''' || left({text}, 60) || ''''{where}"
-        " || ', which is not plainly a number. Correct it, or pass --missing if it means no vote.'"
-    )
-    tokens = ", ".join(f"try_cast({literal(token)} AS DOUBLE)" for token in missing) or "NULL"
-    is_gap = f"lower({text}) IN ({gaps}) OR {number} IN ({tokens})"
-    return f"if({is_gap}, 'NaN'::DOUBLE, coalesce({number}, error({complaint})))"
-
-
-def _ungrouped(text: str) -> str:
-    """A number without the marks that group its digits, or NULL for 1,000, which may be 1."""
-    cases = (
-        f"WHEN regexp_full_match({text}, '[-+]?[1-9]\\d{{0,2}}{shape}') THEN {result}"
-        for shape, result in [
-            (r",\d{3}", "NULL"),
-            (r"(,\d{3})+(\.\d+)?", f"replace({text}, ',', '')"),
-            (r"(\.\d{3})+(\.\d{3}|,\d+)", f"replace({text}, '.', '')"),
-            (r"(\pZ\d{3})+([.,]\d+)?", f"regexp_replace({text}, '\\pZ', '', 'g')"),
-        ]
-    )
-    return f"CASE {' '.join(cases)} ELSE {text} END"
 
 
 def _check_scores(stored: Stored) -> None:

@@ -1,7 +1,8 @@
 """Numbers: each vote is a real number, and is its own code."""
 
 import math
-from collections.abc import Hashable, Sequence
+import re
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -21,6 +22,10 @@ from votary.spaces.spelling import as_number
 
 # The share of the truth that a rule's intervals are meant to hold.
 INTERVAL_LEVEL = 0.9
+
+# Both Python and DuckDB read these patterns. Two dots between digits imply a decimal comma.
+DOT_IN_DOUBT = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+DECIMAL_COMMA = re.compile(r"[-+]?(?:[\d. ]+,\d+%?|\d+(?:\.\d{3}){2,})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +118,24 @@ def to_number(value: object) -> float:
     return float(value) if isinstance(value, Real | Decimal) else math.nan
 
 
+def refuse_dotted_thousands(texts: Iterable[str], owner: str) -> None:
+    """1.200 may be 1200 beside a decimal comma, or if only whole numbers such as 950 differ."""
+    texts = list(map(str.strip, texts))
+    if not (dotted := list(filter(DOT_IN_DOUBT.fullmatch, texts))):
+        return
+    telling = list(filter(DECIMAL_COMMA.fullmatch, texts))
+    # A program that pads 1.2 to 1.200 pads whole numbers too.
+    padded = [text for text in dotted if text.endswith("0")]
+    if not telling and padded and sum("." in text for text in texts) == len(dotted):
+        dotted, telling = padded, [text for text in texts if text.isdecimal() and len(text) == 3]
+    if telling:
+        raise InputError(
+            f"{owner} is {quote(dotted[0])}, and another is {quote(telling[0])}, so the dot may be "
+            "a decimal mark or may group thousands. Write all numbers with one decimal mark, and "
+            "without grouping."
+        )
+
+
 def _as_floats(column: Column, missing: object, what: str) -> Array:
     is_no_vote = no_vote_test(missing)
     if not isinstance(column, tuple) and (values := np.asarray(column)).dtype.kind in "biuf":
@@ -129,6 +152,7 @@ def _as_floats(column: Column, missing: object, what: str) -> Array:
                 f"{what} is {quote(words[0])}, which is not plainly a number. Write it as one, "
                 "pass missing= if it means 'no vote', or choose another kind=, such as 'open'."
             )
+        refuse_dotted_thousands((it for it in distinct[~absent] if isinstance(it, str)), what)
         numbers = np.append(np.where(absent, np.nan, parsed), np.nan)[codes]
     if np.isinf(numbers).any():
         raise InputError(f"{what} is infinite. Use NaN or None where there is no number.")
