@@ -27,6 +27,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
             "expected",
             ["mid"],
         ),
+        ("grades --rule median", "id;a;b;c\n1;1;2,5;5\n2;3,5;3,5;1\n", "expected", ["2.5", "3.5"]),
         ("numbers --rule median", "id;a;b;c\n1;10;12,5;900\n2;;;\n", "low,high", ["12.5", ""]),
         (
             "numbers --rule mean",

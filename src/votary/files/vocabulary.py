@@ -361,6 +361,8 @@ def _is_telling(usage: Usage, vocabulary: Vocabulary) -> bool:
 
 
 def _shown(text: str, value: Hashable) -> str:
+    if type(value) is float:
+        return text.replace(",", ".")  # as every other number that is written out
     return str(value) if type(value) is int and not re.fullmatch(r"\+\d+", text) else text
 
 
