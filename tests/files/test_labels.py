@@ -132,3 +132,24 @@ def test_labels_that_the_first_rows_lack(tmp_path, suffix, n_late):
     read = np.full(table.shape, None)
     read[item, voter] = votes.classes[label]
     assert read.tolist() == table.tolist()
+
+
+def test_a_tag_in_a_list_may_hold_a_separator(read):
+    text = '{"id": 1, "ann": ["R&D; misc", " sales"], "bob": "R&D ;\\tsales"}\n'
+    votes = read(text, kind="tags")
+    assert votes.answers().tolist() == [{"R&D; misc", "sales"}, {"R&D", "sales"}]
+
+
+TAGGED = "id,ann,bob\n1,cat|dog,cat\n2,dog,dog\n3,,cat\n4,cat,cat\n"
+
+
+@pytest.mark.parametrize(("no", "yes"), [("0", "1"), ("0.0", "1.0"), ("False", "TRUE")])
+def test_true_tags_may_have_a_column_each(read, no, yes):
+    truth = f"id,cat,dog\n2,{no},{yes}\n1,{yes},{yes}\n3,{no},{no}\n4,,\n"
+    votes = read(TAGGED, truth=truth, kind="tags")
+    assert votes.truth.tolist() == [{"cat", "dog"}, {"dog"}, set(), None]
+
+
+def test_a_true_tag_that_is_neither_given_nor_denied_is_refused(read):
+    with pytest.raises(InputError, match=r"known\.csv.*each tag needs a 0 or a 1"):
+        read(TAGGED, truth="id,cat,dog\n1,1,1\n2,,1\n", kind="tags")

@@ -15,12 +15,11 @@ from votary.errors import InputError, counted, quote, quote_some
 from votary.files.items import Items, RowPerItem, Rows
 from votary.files.read_options import ReadOptions
 from votary.files.schema import Vote, form_of
-from votary.files.store import Stored, id_sql
+from votary.files.store import TAG_SEPARATOR, Stored, id_sql
 from votary.files.table import Column, unwrapped
 from votary.files.vocabulary import Vocabulary
 from votary.numerics.simplex import softmax
 from votary.spaces.base import Encoded
-from votary.spaces.classes import split_tags
 from votary.spaces.factorize import Factors, factorize
 from votary.spaces.spelling import FAILURES, fold
 from votary.votes import Votes, VoteSource
@@ -262,7 +261,7 @@ class FileVotes(VoteSource):
             if answer.casefold() in FAILURES:
                 self._failures.add(answer)
             return None if answer in self._failures else answer or None
-        codes = self.vocabulary.encode(list(split_tags(cell)))
+        codes = self.vocabulary.encode(list(filter(None, cell.split(TAG_SEPARATOR))))
         is_gap = len(codes) and codes.max() < 0
         return None if is_gap else frozenset(self.classes[codes[codes >= 0]].tolist())
 

@@ -17,7 +17,7 @@ from votary.files.inference import infer_schemas
 from votary.files.join import check_alignment, join_truth, join_votes
 from votary.files.leaks import refuse_truth_among_voters
 from votary.files.read_options import PathLike, ReadOptions
-from votary.files.reshaping import reshaped, stacked, without_rejected
+from votary.files.reshaping import reshaped, stacked, with_true_tags, without_rejected
 from votary.files.schema import Schema, form_of
 from votary.files.score_columns import scored_classes
 from votary.files.store import store
@@ -25,7 +25,7 @@ from votary.files.table import Table, quote_names
 from votary.files.vocabulary import find_vocabulary, typed
 from votary.files.voter_names import check_paths, choose_panel, name_voters, split_name
 from votary.files.workspace import Workspace, open_workspace
-from votary.spaces import Space, space_for, space_like
+from votary.spaces import Space, Tags, space_for, space_like
 from votary.spaces.spelling import tidy
 from votary.votes import Votes
 
@@ -138,6 +138,8 @@ class _Reader:
         space, truth = self.space, tables[-1] if self.options.truth else None
         options, given_names = self.options.completed(self.saved, tables[0].find), self.given_names
         tables = [reshaped(table, options) for table in tables[: len(self.paths)]]
+        if truth and isinstance(space, Tags) and not options.truth_column:
+            truth = with_true_tags(truth)
         for name in self.side:
             if not any(table.locate(name) for table in (*tables, truth) if table):
                 columns = quote_names(tables[0].columns, 12)

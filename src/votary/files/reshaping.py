@@ -7,7 +7,7 @@ from functools import partial
 
 from votary.errors import InputError, counted, quote_some
 from votary.files import keys
-from votary.files.column_names import ASIDE, LABEL, PREDICTION, ROW_NUMBER, VOTER
+from votary.files.column_names import ASIDE, IDS, LABEL, PREDICTION, ROW_NUMBER, TRUTH, VOTER
 from votary.files.json_fields import as_list, exploded
 from votary.files.read_options import ReadOptions
 from votary.files.schema import Form, Schema, in_doubt, option
@@ -17,6 +17,7 @@ from votary.files.workspace import literal
 _STATUS, _OF_WORK = re.compile(r"(.* )?status"), re.compile("assignment status")
 # Where Label Studio keeps the answer to a question, by the kind of question.
 _ANSWERS = ("choices", "rating", "number", "taxonomy", "text")
+_FLAGS = {"0", "1", "false", "true"}
 
 
 def reshaped(table: Table, options: ReadOptions) -> Table:
@@ -46,6 +47,25 @@ def reshaped(table: Table, options: ReadOptions) -> Table:
             "with --explode."
         )
     return table
+
+
+def with_true_tags(table: Table) -> Table:
+    """A file of truth with a column of 0 and 1 for each tag, as one column of lists."""
+    flags = [c for c in table.columns if c.labels and c.labels.keys() <= _FLAGS]
+    flags = [column for column in flags if not column.is_called(*IDS[:3], ROW_NUMBER)]
+    if len(flags) < 2 or any(column.is_called(TRUTH, LABEL) for column in table.columns):
+        return table
+    marks = {column: f"trim(concat({column.sql}))" for column in flags}
+    complaint = literal("each tag needs a 0 or a 1, unless the whole row is empty. Fill it in.")
+    tags = ", ".join(
+        f"CASE coalesce(try_cast({mark} AS DOUBLE), try_cast({mark} AS BOOLEAN)::INT) WHEN 0 "
+        f"THEN '' WHEN 1 THEN {literal(column.name)} ELSE error({complaint}) END"
+        for column, mark in marks.items()
+    )
+    sets = f"if(concat({', '.join(marks.values())}) = '', NULL, to_json([{tags}])::VARCHAR)"
+    pairs = zip(table.fields, table.columns, strict=True)
+    fields = [*(field for field, column in pairs if column not in flags), Field("truth", sets)]
+    return table.reshaped(table.sql, fields, has_nulls=True)
 
 
 def without_rejected(schema: Schema) -> Schema:

@@ -23,7 +23,10 @@ from votary.spaces.spelling import is_number, tidy
 
 MAX_VOTERS = 100_000
 MAX_LABEL_LENGTH = 1_000
+# Between the stored tags of a set. A tag that came in a list may itself hold | or ;.
+TAG_SEPARATOR = "\x1f"
 
+_GAP = literal(TAG_SEPARATOR)
 _GUARDED = f"^'{FORMULA}"
 _TOTAL = re.compile(r"((sub|grand) ?)?totals?")
 _ENDS_AS_TOTAL = " OR ".join(f"suffix(k0, '{end}')" for end in ("tal", "TAL", "tals", "TALS"))
@@ -98,8 +101,9 @@ def _rows(schema: Schema, number: Callable[[Column], str], has_tags: bool) -> st
     cells |= {column: number(column) for column in schema.numeric}
     for column in texts * has_tags:
         text = cells[column] if table.has_nulls else f"concat({column.sql})"  # which has no tags
-        joined = f"concat(array_to_string([tag ->> '$' FOR tag IN {as_list(text)}], '|'))"
-        cells[column] = f"if(prefix({text}, '['), {joined}, {text})"
+        listed = f"concat(array_to_string([trim(tag ->> '$') FOR tag IN {as_list(text)}], {_GAP}))"
+        joined = rf"regexp_replace(trim({text}), '[\s\pZ]*[|;][\s\pZ]*', {_GAP}, 'g')"
+        cells[column] = f"if(prefix({text}, '['), {listed}, {joined})"
     for column in cells.keys() - set(schema.truth.columns if schema.truth else ()):
         if table.withdrawn:
             blank = "'NaN'::DOUBLE" if column in schema.numeric else "NULL"
@@ -233,7 +237,7 @@ def past_limit(owner: str, *, is_length: bool) -> InputError:
 
 
 def _tags(column: Column) -> str:
-    return f"unnest([trim(tag) FOR tag IN regexp_split_to_array({column.sql}, '[|;]')])"
+    return f"unnest(string_split({column.sql}, {_GAP}))"
 
 
 def _check_scores(stored: Stored) -> None:
