@@ -158,3 +158,19 @@ def test_accuracy_cuts_at_a_half_and_other_aims_are_refused():
 def test_the_example():
     f1 = runpy.run_path(Path(__file__).parents[2] / "examples/photo_tags.py")["f1"]
     assert f1["Auto with 50 labels"] > f1["A majority per tag"] + 0.02
+
+
+@pytest.mark.parametrize("rates", [(0.95, 0.05), (0.67, 0.002)], ids=["they add", "they miss"])
+def test_fifty_labels_settle_what_a_split_between_two_voters_means(rates):
+    random = np.random.default_rng(0)
+    truth = random.random((2_000, 20)) < 0.1
+    given = random.random((2_000, 2, 20)) < np.where(truth, *rates)[:, None]
+    sets = [[set(np.flatnonzero(row).tolist()) for row in item] for item in given]
+    votes = Votes.from_labels(sets, kind="tags")
+    known = {at: set(np.flatnonzero(row).tolist()) for at, row in enumerate(truth[:50])}
+    winners = Auto().fit(votes, known).decide(votes).winners
+    chosen = [[tag in own for tag in range(20)] for own in winners]
+    both, either, auto = (
+        f1_score(truth, it, average="micro") for it in (given.all(1), given.any(1), chosen)
+    )
+    assert auto > max(both, either) - 0.01
