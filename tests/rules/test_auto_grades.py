@@ -127,3 +127,31 @@ def test_a_positive_grade_needs_a_metric_of_classes():
 def test_the_example():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "grade_essays.py"))
     assert example["errors"]["50 marked"] < 0.5 * example["errors"]["the median"]
+
+
+@pytest.mark.parametrize("n_voters", [3, 4])
+@pytest.mark.parametrize(
+    "spoil", [lambda own: 6 - own, np.ones_like, lambda own: own > 3], ids=["reversed", "1", "0/1"]
+)
+def test_one_voter_on_another_scale_does_not_move_the_grades(spoil, n_voters):
+    random = np.random.default_rng(0)
+    truth = random.choice([1, 2, 3, 4, 5], 500, p=[0.03, 0.04, 0.08, 0.2, 0.65])
+    table = random.normal(truth[:, None], 0.7, (500, n_voters)).round().clip(1, 5).astype(int)
+    table[:, 0] = spoil(table[:, 0])
+    votes = Votes.from_labels(table, kind="grades")
+    winners = Auto().fit(votes).decide(votes).winners
+    assert abs(winners - truth).mean() < abs(np.median(table, axis=1) - truth).mean()
+
+
+@pytest.mark.parametrize("noise", [0.6, [0.4, 0.6, 0.9, 1.5]], ids=["alike", "unequal"])
+def test_a_weight_is_how_far_the_voter_moves_the_expected_grade(noise):
+    random = np.random.default_rng(0)
+    truth = random.integers(1, 6, 400)
+    table = (truth[:, None] + random.normal([0, 0.4, 0, 0], noise, (400, 4))).round().clip(1, 5)
+    rule = Auto().fit(Votes.from_labels(table, kind="grades"), truth)
+
+    def expected(step):
+        return rule.decide(Votes.from_labels((table + step).clip(1, 5), kind="grades")).expected
+
+    moves = np.array([(expected(step) - expected(-step)).mean() for step in np.eye(4)])
+    np.testing.assert_allclose(rule.weights_, moves / moves.sum(), atol=0.1)

@@ -20,6 +20,7 @@ from votary.arrays import Array
 from votary.models.one_factor import weigh_voters
 from votary.models.ratings import Ratings
 from votary.numerics.descent import minimise
+from votary.numerics.quantiles import quantile
 from votary.numerics.simplex import normalise, softmax
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ class _Settings(NamedTuple):
     # noise, and on the model without truth.
     prior: float = 10.0
     item_prior: float = 3.0
+    # A bias is stray this many median deviations, and half a grade, from the panel's median.
+    stray: float = 6.0
     # Without truth: the degrees of freedom of the errors, and the error that voters share as a
     # part of one voter's error variance.
     tails: float = 4.0
@@ -116,7 +119,7 @@ class Ordinal:
         share = ratings.shares(weight[ratings.voter])
         gap = value - ratings.sum_by_item(share * value)[ratings.item]
         bias = ratings.sum_by_voter(gap) / (activity + SETTINGS.prior)
-        bias -= np.average(bias, weights=activity * influence)
+        bias -= _usual_bias(bias, activity * influence)
         gap -= bias[ratings.voter]
         gap -= ratings.sum_by_item(share * gap)[ratings.item]
 
@@ -166,15 +169,33 @@ class Ordinal:
         posterior = self._without_truth(ratings, masses)
         if self.n_labelled:
             fitted = softmax(self._design(ratings, masses).logits(self.coefficients))
-            posterior += (fitted - posterior) / (1 + SETTINGS.prior / self.n_labelled)
+            posterior += (fitted - posterior) * self._fitted_share
         posterior[ratings.counts == 0] = self.frequency
         return posterior
 
-    def voter_weights(self, ratings: Ratings) -> Array:
-        """How much each voter moves the posterior along the scale. They sum to 1."""
+    def voter_weights(self, ratings: Ratings, masses: csr_array) -> Array:
+        """How much each voter moves the posterior's mean along the scale. They sum to 1."""
+        mean, share, _ = self._consensus(ratings, self.weight[ratings.voter])
+        if not self.n_labelled:
+            return ratings.voter_weights(share, np.zeros(len(share)))
+        posterior, grades = self.predict(ratings, masses), np.arange(len(self.frequency))
+        expected = posterior @ grades
+        # Several terms follow the consensus, so their joint pull is measured.
+        place = mean - np.average(mean, weights=ratings.item_weight)
+        weighted = place * ratings.item_weight
+        gain = max(weighted @ expected / (weighted @ place or 1), 0.1)
+        # A logit that is linear in the grade moves the mean by the posterior's variance.
+        leeway = (posterior @ grades**2 - expected**2) / self._error(ratings, share) / gain
         tilts = self.coefficients[-2 * ratings.n_voters :][ratings.voter] * _voter_scale(ratings)
-        sharpness = max(1 + SETTINGS.closeness * self.coefficients[0], 0.1)
-        return ratings.voter_weights(ratings.shares(self.weight[ratings.voter]), tilts / sharpness)
+        return ratings.voter_weights(share, tilts * leeway[ratings.item] * self._fitted_share)
+
+    @property
+    def _fitted_share(self) -> float:
+        return self.n_labelled / (self.n_labelled + SETTINGS.prior)
+
+    def _error(self, ratings: Ratings, share: Array) -> Array:
+        """The variance of each item's consensus around the truth."""
+        return self.noise * (SETTINGS.shared_with_truth + ratings.sum_by_item(share**2))
 
     def _consensus(self, ratings: Ratings, weights: Array) -> tuple[Array, Array, Array]:
         """Each item's mean, and each rating's share in it and gap from it."""
@@ -219,7 +240,7 @@ class Ordinal:
 
         grades, (centre, variance) = np.arange(len(self.frequency)), _moments(self.frequency)
         mean, share, gap = self._consensus(ratings, self.weight[ratings.voter])
-        error = self.noise * (SETTINGS.shared_with_truth + ratings.sum_by_item(share**2))
+        error = self._error(ratings, share)
         deviation = np.sqrt(variance + _ROUNDING)
         steps = (grades - centre) / deviation
         closeness = -((grades - mean[:, None]) ** 2) / (2 * error[:, None])
@@ -255,6 +276,13 @@ def stretch_for_kappa(posterior: Array, weight: Array) -> tuple[float, float]:
         by_chance = np.average(chosen**2, weights=weight) + variance
         kappa = 2 * np.average(chosen * offsets, weights=weight) / (by_chance or 1)
     return float(centre * (1 - slope)), float(slope)
+
+
+def _usual_bias(bias: Array, weight: Array) -> float:
+    """The mean without stray voters. One who reverses the scale must not move everyone's grades."""
+    distance = np.abs(bias - quantile(bias, weight))
+    is_usual = distance <= SETTINGS.stray * quantile(distance, weight) + 0.5
+    return float(np.average(bias, weights=weight * is_usual))
 
 
 def _fit_slips(tally: Array, frequency: Array, weight: Array) -> Array:

@@ -64,7 +64,7 @@ class OrdinalStack(Rule, listed=False):
             truth = labelled.truth_codes
             among = (np.bincount(truth, minlength=votes.n_codes) > 0) | (selection is None)
             model = model.with_truth(*rate_grades(labelled), truth, among)
-        self.model_, self.weights_ = model, model.voter_weights(ratings)
+        self.model_, self.weights_ = model, model.voter_weights(ratings, masses)
         self.n_labelled_, self.on_probabilities_ = len(labelled), votes.has_probabilities
         if self.metric and WINNERS[self.metric] == _BY_KAPPA:
             self.stretch_ = stretch_for_kappa(self.support_part(votes), votes.sample_weight)
