@@ -1,4 +1,5 @@
 import shlex
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -22,3 +23,12 @@ def votary(capsys):
         return result
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def _with_signals_restored():
+    """`main` sets handlers for the rest of its process."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
