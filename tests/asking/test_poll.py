@@ -322,3 +322,9 @@ def test_a_reply_that_only_looks_like_tags_fails_and_spoils_no_other(bad):
 def test_items_must_be_a_collection():
     with pytest.raises(InputError, match="one entry per item"):
         poll({"ann": always("yes")}, 3, **YES_NO)
+
+
+def test_an_estimate_in_percent_is_no_valid_answer():
+    voters = {"ann": lambda _: "45%", "bob": lambda _: "47", "cyd": lambda _: 49}
+    with pytest.warns(UserWarning, match="'45%' is not an answer"):
+        assert poll(voters, ["share"], kind="numbers").labels.tolist() == [48]

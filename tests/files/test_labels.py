@@ -153,3 +153,23 @@ def test_true_tags_may_have_a_column_each(read, no, yes):
 def test_a_true_tag_that_is_neither_given_nor_denied_is_refused(read):
     with pytest.raises(InputError, match=r"known\.csv.*each tag needs a 0 or a 1"):
         read(TAGGED, truth="id,cat,dog\n1,1,1\n2,,1\n", kind="tags")
+
+
+@pytest.mark.parametrize("layout", ["wide", "long"])
+@pytest.mark.parametrize(
+    "form", [set, frozenset, tuple, list, np.array, lambda it: [*np.array(it)]]
+)
+def test_tags_as_pandas_prints_them(read, form, layout):
+    sets = [["dog", "beach"], [], ["cat"], ["beach", "dog"]]
+    cells = pd.Series([str(form(tags)) for tags in sets])
+    frame = pd.DataFrame({"id": list("pqrs"), "ann": cells, "bob": cells})
+    frame = frame.melt("id", var_name="voter", value_name="label") if layout == "long" else frame
+    votes = read(frame.to_csv(index=False), kind="tags")
+    assert votes.answers().tolist() == [set(tags) for tags in sets for _ in "ab"]
+
+
+def test_tags_may_be_decimal_codes(read):
+    text = "id,ann,bob\np,428.5|401.9,428.5\nq,584.9,584.9\nr,401.9,401.9\n"
+    assert read(text, kind="tags").classes.tolist() == [401.9, 428.5, 584.9]
+    single = text.replace("428.5|", "")
+    assert not read(single, kind="tags", classes="401.9,428.5,584.9").has_probabilities

@@ -551,3 +551,8 @@ def test_a_year_beside_a_few_estimates(read, offers):
 def test_a_few_estimates_with_gaps_and_no_header(read, text):
     votes = read(text, kind="numbers")
     assert (votes.items.tolist(), len(votes.voters)) == (["r0", "r1", "r2"], text.count(",") // 3)
+
+
+def test_a_voter_who_agrees_with_nobody_on_a_few_open_questions_is_no_id(read):
+    rows = ["Paris,paris,Lyon", "4,4,four", "Na,Na,S", "Pacific,Pacific,Red", "Austen,Austen,Eliot"]
+    assert len(read("\n".join(["gpt,claude,llama", *rows, ""]), kind="open").voters) == 3

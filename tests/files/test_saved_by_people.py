@@ -287,3 +287,49 @@ def test_three_decimals_are_decimals(read, cells):
 def test_dots_that_may_group_thousands_are_refused_in_a_frame_too():
     with pytest.raises(InputError, match="may group thousands"):
         Votes.from_labels(pd.DataFrame({"ann": ["1.250", "45,50"]}), kind="numbers")
+
+
+@pytest.mark.parametrize("others", ["1190\nb;2510", "11,5\nb;2"], ids=["larger", "commas"])
+def test_dots_are_judged_by_the_other_files_too(read, others):
+    dotted, other = "id;label\na;1.200\nb;2.500\n", f"id;label\na;{others}\n"
+    for files, truth in ({"ann.csv": dotted, "bob.csv": other}, None), (other, dotted):
+        with pytest.raises(InputError, match="may group thousands"):
+            read(files, truth=truth, kind="numbers")
+
+
+def test_an_amount_in_percent_is_refused_as_it_may_be_45_or_a_share(read):
+    with pytest.raises(InputError, match=r"'45%'.*not plainly a number"):
+        read("id,ann,bob\na,45%,47\nb,12,15\n", kind="numbers")
+    with pytest.raises(InputError, match=r"'45%'.*not plainly a number"):
+        Votes.from_labels({"ann": ["45%"], "bob": [47]}, kind="numbers")
+
+
+GRADED = "ann,bob,cyd\n4,4,5\n2,3,2\n5,5,4\n1,2,1\n3,3,4\n4,3,4\n"
+
+
+def with_ids(ids):
+    return "".join(f"{key},{row}\n" for key, row in zip(["id", *ids], GRADED.split(), strict=True))
+
+
+@pytest.mark.parametrize("kind", ["grades", "numbers"])
+@pytest.mark.parametrize("ids", [[f"e{at}" for at in range(6)], "uvwxyz"], ids=["e1", "words"])
+@pytest.mark.parametrize("first", ["Average,3.17,3.33,3.33", "Total,19,20,20"])
+def test_a_summary_above_another_is_no_item(read, kind, ids, first):
+    with pytest.raises(InputError, match=r"line 8.*looks like a row of totals"):
+        read(f"{with_ids(ids)}{first}\nSpread,4,3,4\n", kind=kind)
+
+
+def test_a_subtotal_among_numbers_is_no_item(read):
+    with pytest.raises(InputError, match="'Subtotal' looks like a row of totals"):
+        read(with_ids(["e1", "e2", "Subtotal", "e3", "e4", "e5"]), kind="numbers")
+
+
+@pytest.mark.parametrize("kind", ["grades", "numbers"])
+def test_a_last_row_of_sums_is_left_out_even_with_no_title(read, kind):
+    assert len(read(GRADED + "19,20,20\n", kind=kind)) == 6
+    assert len(read(GRADED + "19,20,21\n", kind="numbers")) == 7
+
+
+@pytest.mark.parametrize("kind", ["grades", "numbers"])
+def test_words_for_statistics_may_name_items_near_the_end(read, kind):
+    assert len(read(with_ids(["cat", "dog", "mean", "all", "count", "eel"]), kind=kind)) == 6

@@ -68,6 +68,8 @@ class AnswerReader:
     def _respellings(self, answer: Hashable) -> Iterator[Hashable]:
         if isinstance(answer, str | Number):
             folded = fold(str(answer))
+            if "%" in str(answer) and self._space.kind == "numbers":
+                return  # folding would settle that 45% is 0.45
             yield self._spelled.get(folded, answer) if self._is_listed and folded else folded
             if is_number(folded):
                 yield as_number(folded)

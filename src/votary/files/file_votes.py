@@ -15,7 +15,7 @@ from votary.errors import InputError, counted, quote, quote_some
 from votary.files.items import Items, RowPerItem, Rows
 from votary.files.read_options import ReadOptions
 from votary.files.schema import Vote, form_of
-from votary.files.store import TAG_SEPARATOR, Stored, id_sql
+from votary.files.store import Stored, id_sql, tags_in
 from votary.files.table import Column, unwrapped
 from votary.files.vocabulary import Vocabulary
 from votary.numerics.simplex import softmax
@@ -261,7 +261,7 @@ class FileVotes(VoteSource):
             if answer.casefold() in FAILURES:
                 self._failures.add(answer)
             return None if answer in self._failures else answer or None
-        codes = self.vocabulary.encode(list(filter(None, cell.split(TAG_SEPARATOR))))
+        codes = self.vocabulary.encode(tags_in(cell))
         is_gap = len(codes) and codes.max() < 0
         return None if is_gap else frozenset(self.classes[codes[codes >= 0]].tolist())
 

@@ -275,7 +275,10 @@ def _looks_like_id(column: Column, others: Sequence[Column], form: Form) -> bool
         is_long = len(column.sample) >= 10
         return not column.position and column.counts_rows and bool(is_long or stands_apart)
     if column.position or column.is_called(ASIDE):
-        return column.variety == 1 and len(column.labels) > 4 and column.overlap(others) < 0.1
+        # On a few open questions, a weak voter may well agree with nobody.
+        may_vote = form == "text" and not all(map(_has_digit, column.labels))
+        fewest = 30 if may_vote and not column.is_called(ASIDE) else 5
+        return column.variety == 1 and len(column.labels) >= fewest and column.overlap(others) < 0.1
     if form != "label":
         return unique and column.overlap(others) < 0.05
     # Ids may repeat by mistake, and small numbers may be labels too.

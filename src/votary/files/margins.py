@@ -18,7 +18,7 @@ _TITLE_ROWS = 30
 _TO_FILL_IN = ["Approve", "Reject"]
 # Qualtrics has each question's text under its header, and then a row of these.
 _IMPORT_ID = re.compile(r'\{"ImportId": ?"(QID\d+(?:_\d+)?")?')
-_TOTAL = re.compile(r"((grand|sub) ?)?totals?( \d+( \w+)?)?|gesamt|summe|\u5408\u8ba1|\u603b\u8ba1")
+TOTAL = re.compile(r"((grand|sub) ?)?totals?( \d+( \w+)?)?|gesamt|summe|\u5408\u8ba1|\u603b\u8ba1")
 _STATISTIC = re.compile(r"sum|count|mean|average|avg|accuracy|overall|all")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|units?|text|str(ing)?|int(eger)?|type|label|class|category|[#%-]", re.IGNORECASE
@@ -70,31 +70,34 @@ def has_stacked_header(rows: Sequence[Row]) -> bool:
     return not rows[1][0].strip() or _filled(rows[2]) == {0}
 
 
+def names_a_summary(title: str) -> bool:
+    return any(name.fullmatch(words(title)) for name in (TOTAL, _STATISTIC))
+
+
 def may_be_footer(row: Row, line_above: str) -> bool:
     """A first look at a last `row`, which spares most files the parsing of the rows above it."""
     texts = [cell for cell in row if says_something(cell) and not is_number(cell)]
     if not texts:
-        return len(_filled(row)) > 1 and not re.search(r"\d", line_above)
-    return len(texts) == 1 or bool(_TOTAL.fullmatch(words(texts[0])))
+        n_digits = [len(re.findall(r"\d", line)) for line in ("".join(row), line_above)]
+        return len(_filled(row)) > 1 and n_digits[0] > n_digits[1]  # as sums have
+    return len(texts) == 1 or bool(TOTAL.fullmatch(words(texts[0])))
 
 
 def is_footer(row: Row, above: Sequence[Row], are_open: bool) -> bool:
     """Whether a last `row` sums up or signs off the rows `above` it, and so is no item."""
     texts = [(at, c) for at, c in enumerate(row) if says_something(c) and not is_number(c)]
-    if not texts:  # the only numbers, under a few labels that are words
-        counts = Counter(label_in(cell) for other in above for cell in other)
-        is_wordy = 2 * len(counts) < counts.total() and not any(map(is_number, counts))
-        return is_wordy and any(map(is_number, row)) and not are_open
+    if not texts:
+        return not are_open and (_are_only_numbers(row, above) or _are_sums(row, above))
     at, title = texts[0]
     columns = _columns(above, len(row))
     if not above or label_in(title) in columns[at].labels:
         return False
-    is_total = bool(_TOTAL.fullmatch(words(title)))
+    is_total = bool(TOTAL.fullmatch(words(title)))
     figures = [(row[other], columns[other]) for other in _filled(row) - {at}]
     if not figures:
         is_sentence = len(row) > 1 and not at and title.count(" ") > 1
         return is_total or (is_sentence and " " not in above[-1][0].strip())
-    is_named = is_total or bool(_STATISTIC.fullmatch(words(title)))
+    is_named = names_a_summary(title)
     if (at and not is_total) or (are_open and not is_named):
         return False
     is_wordy = is_total or not re.search(r"\d", title)
@@ -111,6 +114,23 @@ def is_footer(row: Row, above: Sequence[Row], are_open: bool) -> bool:
     if is_total:
         return bool(new > 0 or (is_odd and adds_up))
     return bool((is_named and new > 0.5) or (is_odd and new == 1 and len(figures) > 1))
+
+
+def _are_only_numbers(row: Row, above: Sequence[Row]) -> bool:
+    """Whether the `row` has the only numbers, under a few labels that are words."""
+    if not any(map(is_number, row)) or any(is_number(cell) for other in above for cell in other):
+        return False
+    counts = Counter(label_in(cell) for other in above for cell in other)
+    return 2 * len(counts) < counts.total() and not any(map(is_number, counts))
+
+
+def _are_sums(row: Row, above: Sequence[Row]) -> bool:
+    """Whether every cell is the sum of its column, and more than any one of its numbers."""
+    return len(above) > 2 and all(
+        np.isclose(as_number(cell), np.nansum(column.numbers), 1e-6)
+        and np.count_nonzero(column.numbers > 0) > 1
+        for cell, column in zip(row, _columns(above, len(row)), strict=True)
+    )
 
 
 def _sums_up(figure: float, column: Column) -> bool:

@@ -1,23 +1,26 @@
 """Numbers as people type them, with decimal commas, grouped digits and percent signs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
-from votary.errors import quote
+import numpy as np
+
+from votary.errors import quote, quote_some
 from votary.files.schema import Schema
 from votary.files.table import Column
 from votary.files.workspace import literal
-from votary.spaces.numbers import DECIMAL_COMMA, DOT_IN_DOUBT, refuse_dotted_thousands
+from votary.spaces.numbers import DECIMAL_COMMA, DOT_IN_DOUBT, dot_in_doubt, refuse_dotted_thousands
 from votary.spaces.spelling import NO_VOTE_WORDS
 
 
 def number_or_error(schema: Schema, missing: Collection[str], column: Column) -> str:
-    """A number, which may have a decimal comma or a percent sign, or NaN for a gap."""
+    """A number, which may have a decimal comma or, as a score, a percent sign, or NaN for a gap."""
     text = f"trim(concat({column.sql}))"
     gaps = ", ".join(literal(gap.lower()) for gap in ("", "[]", *NO_VOTE_WORDS, *missing))
     plain = f"trim(replace({text}, '\u2212', '-'), '[]')"
     is_amount = column in schema.columns("number")
     plain = f"replace({_ungrouped(plain) if is_amount else plain}, ',', '.')"
     number = f"try_cast(rtrim({plain}, '%') AS DOUBLE) / if(suffix({text}, '%'), 100, 1)"
+    number = f"try_cast({plain} AS DOUBLE)" if is_amount else number  # 45% may be meant as 45
     where = f" || ' on item ' || concat({schema.ids[0].sql})" if schema.ids else ""
     complaint = (
         f"{literal(f'column {quote(column.name)} has ')} || '''' || left({text}, 60) || ''''{where}"
@@ -42,18 +45,27 @@ def _ungrouped(text: str) -> str:
     return f"CASE {' '.join(cases)} ELSE {text} END"
 
 
-def check_decimal_marks(schema: Schema, *, is_plain: bool) -> None:
-    """Refuse amounts such as 1.200, where the first rows or any commas put the dot in doubt."""
-    if not (columns := schema.columns("number")):
-        return
-    examples: list[str] = []
-    if not is_plain:  # so there may be a comma anywhere
-        cells = ", ".join(f"trim({column.sql}::VARCHAR)" for column in columns)
-        one_of_each = ", ".join(
-            f"min(cell) FILTER (regexp_full_match(cell, {literal(shape.pattern)}))"
-            for shape in (DOT_IN_DOUBT, DECIMAL_COMMA)
-        )
-        rows = f"(SELECT unnest([{cells}]) AS cell FROM {schema.table.sql})"
-        examples += filter(None, schema.table.rows(f"SELECT {one_of_each} FROM {rows}")[0])
-    for texts in (examples, *(column.sample for column in columns)):
-        refuse_dotted_thousands(texts, f"A number in {schema.table.name}")
+def check_decimal_marks(schemas: Sequence[Schema], *, are_plain: bool) -> None:
+    """Refuse amounts such as 1.200, where other cells of these files put the dot in doubt."""
+    columns = [(schema, column) for schema in schemas for column in schema.columns("number")]
+    sizes = [np.median(np.abs(c.numbers[np.isfinite(c.numbers)].tolist() or 0)) for _, c in columns]
+    examples = [] if are_plain else [cell for it in schemas for cell in _find_marks(it)]
+    refuse_dotted_thousands(examples, f"A number in {quote_some([s.table.name for s in schemas])}")
+    for (schema, column), size in zip(columns, sizes, strict=True):
+        owner = f"A number in {quote(column.name)} of {schema.table.name}"
+        refuse_dotted_thousands(column.sample, owner)
+        dotted = [cell.strip() for cell in column.sample if "." in cell]
+        if dotted and all(map(DOT_IN_DOUBT.fullmatch, dotted)) and 0 < 100 * size < max(sizes):
+            raise dot_in_doubt(owner, dotted[0], f"{max(sizes):g}")
+
+
+def _find_marks(schema: Schema) -> list[str]:
+    """From the whole file, an amount whose dot is in doubt and one that has a decimal comma."""
+    if not (cells := ", ".join(f"trim({c.sql}::VARCHAR)" for c in schema.columns("number"))):
+        return []
+    one_of_each = ", ".join(
+        f"min(cell) FILTER (regexp_full_match(cell, {literal(shape.pattern)}))"
+        for shape in (DOT_IN_DOUBT, DECIMAL_COMMA)
+    )
+    rows = f"(SELECT unnest([{cells}]) AS cell FROM {schema.table.sql})"
+    return list(filter(None, schema.table.rows(f"SELECT {one_of_each} FROM {rows}")[0]))

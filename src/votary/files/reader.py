@@ -16,8 +16,10 @@ from votary.files.formats import open_table
 from votary.files.inference import infer_schemas
 from votary.files.join import check_alignment, join_truth, join_votes
 from votary.files.leaks import refuse_truth_among_voters
+from votary.files.number_cells import check_decimal_marks
 from votary.files.read_options import PathLike, ReadOptions
 from votary.files.reshaping import reshaped, stacked, with_true_tags, without_rejected
+from votary.files.row_checks import checked
 from votary.files.schema import Schema, form_of
 from votary.files.score_columns import scored_classes
 from votary.files.store import store
@@ -150,7 +152,8 @@ class _Reader:
         check_alignment(schemas := list(map(without_rejected, schemas)), options)
 
         names = name_voters(schemas[: len(tables)], given_names, list(self.fitted))
-        files = [store(it, own, options, space) for it, own in zip(schemas, names, strict=False)]
+        named = zip(schemas, names, strict=False)
+        files = [checked(store(it, own, options, space), options) for it, own in named]
         panel = choose_panel(files, schemas, options, self.fitted, self.saved.get("left_out", ()))
         files = [file for file in files if panel.positions.keys() & file.voters]
 
@@ -159,10 +162,12 @@ class _Reader:
         repeats = options.repeats or ("all" if are_samples else space.repeats)
         items, rows = join_votes(self.workspace, files, options, repeats)
         if truth:
-            known = store(schemas[-1], [], options, space)
+            known = checked(store(schemas[-1], [], options, space), options)
             rows.append(join_truth(self.workspace, known, items, files, repeats))
             files.append(known)
 
+        are_plain = all(file.has_plain_numbers for file in files)
+        check_decimal_marks([file.schema for file in files], are_plain=are_plain)
         vocabulary = find_vocabulary(space, files, panel, options)
         scored = scored_classes([file.schema for file in files], vocabulary.texts, options.positive)
         joined = list(map(Joined, files, rows, map(panel.locate, files)))

@@ -47,6 +47,8 @@ def per_class_votes(columns: Sequence[Column], clues: Clues) -> list[Vote]:
         return []
     if not all(column.is_numeric or not column.labels for column in columns):
         return []
+    if clues.has_tags and any(_holds_tags(column, clues) for column in columns):
+        return []
     has_fractions = any(column.has_fractions for column in columns)
     for grid in _grids(columns):
         named = ":" in columns[0].name or _count_known(grid[0].classes, clues) > 1
@@ -69,6 +71,12 @@ def per_class_votes(columns: Sequence[Column], clues: Clues) -> list[Vote]:
     else:
         fits = clues.expect_one_voter and _sum_to_one(columns, share=1)
     return [Vote("classes", columns, "", classes)] if fits else []
+
+
+def _holds_tags(column: Column, clues: Clues) -> bool:
+    """Whether its numbers are codes, such as 428.0|401.9, and no scores."""
+    is_listed = clues.declared and column.has_fractions and column.labels.keys() <= clues.classes
+    return is_listed or any("|" in label or ";" in label for label in column.labels)
 
 
 def with_named_classes(table: Table, vote: Vote, classes: Sequence[str]) -> Vote:

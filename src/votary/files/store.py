@@ -1,37 +1,31 @@
 """One pass over a file, which leaves its ids, its labels as small codes, and its numbers."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import compress
 
 import duckdb
 
 from votary.errors import InputError, quote
 from votary.files.coding import FEW_SPELLINGS, Coding
 from votary.files.json_fields import as_list
-from votary.files.number_cells import check_decimal_marks, number_or_error
+from votary.files.number_cells import number_or_error
 from votary.files.read_options import ReadOptions
 from votary.files.schema import Schema
-from votary.files.table import FORMULA, Column, label_in, no_rows, reading
+from votary.files.table import FORMULA, Column, no_rows, reading
 from votary.files.workspace import literal
 from votary.spaces import Space, Tags
 from votary.spaces.classes import MAX_CLASSES
-from votary.spaces.spelling import is_number, tidy
+from votary.spaces.spelling import tidy
+from votary.spaces.tags import OPENING, read_tags
 
 MAX_VOTERS = 100_000
 MAX_LABEL_LENGTH = 1_000
 # Between the stored tags of a set. A tag that came in a list may itself hold | or ;.
-TAG_SEPARATOR = "\x1f"
-
-_GAP = literal(TAG_SEPARATOR)
+_TAG_SEPARATOR = "\x1f"
+_GAP = literal(_TAG_SEPARATOR)
 _GUARDED = f"^'{FORMULA}"
-_TOTAL = re.compile(r"((sub|grand) ?)?totals?")
-_ENDS_AS_TOTAL = " OR ".join(f"suffix(k0, '{end}')" for end in ("tal", "TAL", "tals", "TALS"))
-_MAY_BE_TOTAL = f"if(ascii(k0) IN {tuple(b'sSgGtT')}, {_ENDS_AS_TOTAL}, false)"
-_ROUNDED = re.compile(r"\d\.\d+E\+\d\d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +39,7 @@ class Stored:
     voters: Sequence[str]  # in the order of their columns, or of their first rows
     # How often each voter, and the truth under None, used each spelling of a class or tag.
     usage: dict[str | None, Counter[str]] = field(default_factory=dict)
+    has_plain_numbers: bool = True  # so none has a comma
 
     @property
     def name(self) -> str:
@@ -76,14 +71,9 @@ def store(schema: Schema, voters: Sequence[str], options: ReadOptions, space: Sp
         except duckdb.ConversionException:
             is_plain = False
             stored = keep(schema, _rows(schema, careful, has_tags), voters, has_tags)
-    check_decimal_marks(schema, is_plain=is_plain)
     if not stored.n_rows:
         raise no_rows(stored.name)
-    if stored.keys:
-        _check_ids(stored)
-    if not options.logits:
-        _check_scores(stored)
-    return stored
+    return replace(stored, has_plain_numbers=is_plain)
 
 
 def id_sql(column: Column) -> str:
@@ -103,7 +93,11 @@ def _rows(schema: Schema, number: Callable[[Column], str], has_tags: bool) -> st
         text = cells[column] if table.has_nulls else f"concat({column.sql})"  # which has no tags
         listed = f"concat(array_to_string([trim(tag ->> '$') FOR tag IN {as_list(text)}], {_GAP}))"
         joined = rf"regexp_replace(trim({text}), '[\s\pZ]*[|;][\s\pZ]*', {_GAP}, 'g')"
-        cells[column] = f"if(prefix({text}, '['), {listed}, {joined})"
+        is_list = f"prefix({text}, '[') AND NOT prefix({text}, '[np.')"
+        is_printed = f"regexp_matches({text}, {literal(f'^(?:{OPENING.pattern})')})"
+        cells[column] = (
+            f"CASE WHEN {is_list} THEN {listed} WHEN {is_printed} THEN {text} ELSE {joined} END"
+        )
     for column in cells.keys() - set(schema.truth.columns if schema.truth else ()):
         if table.withdrawn:
             blank = "'NaN'::DOUBLE" if column in schema.numeric else "NULL"
@@ -139,7 +133,9 @@ def _keep_items(schema: Schema, rows: str, voters: Sequence[str], has_tags: bool
     counts = coding.count(table, n_rows)
     for column in schema.columns("text") * has_tags:
         tags = f"SELECT tag, count(*) FROM (SELECT {_tags(column)} AS tag FROM {table}) GROUP BY 1"
-        counts[column] = Counter(dict(workspace.rows(tags)))
+        counts[column] = Counter()
+        for piece, count in workspace.rows(tags):
+            counts[column].update(dict.fromkeys(tags_in(piece), count))
     owners = [*zip(voters, schema.votes, strict=True), (None, schema.truth)]
     usage = {name: counts[v.columns[0]] for name, v in owners if v and v.columns[0] in counts}
     return Stored(schema, table, n_rows, coding, voters, usage)
@@ -180,7 +176,8 @@ def _keep_votes(schema: Schema, rows: str, _: Sequence[str], has_tags: bool) -> 
             continue
         totals = f"SELECT who, label, sum(n) FROM ({uses}) GROUP BY ALL ORDER BY ALL"
         for name, spelling, count in workspace.rows(totals):
-            usage[names.get(name)][spelling] += count
+            for part in tags_in(spelling) if own.form == "text" else [spelling]:
+                usage[names.get(name)][part] += count
     n_rows = workspace.value(f"SELECT count(*) FROM {raw}")
     table = f"(SELECT rowid, {_fields(schema, coding.cells)} FROM {raw})"
     stored = Stored(schema, table, n_rows, coding, voters, usage)
@@ -236,52 +233,11 @@ def past_limit(owner: str, *, is_length: bool) -> InputError:
     )
 
 
+def tags_in(cell: str) -> list[str]:
+    """The spellings in a stored set of tags, which may still be as Python printed it."""
+    pieces = filter(None, cell.split(_TAG_SEPARATOR))
+    return [str(tag) for it in pieces for tag in (read_tags(it) if OPENING.match(it) else [it])]
+
+
 def _tags(column: Column) -> str:
     return f"unnest(string_split({column.sql}, {_GAP}))"
-
-
-def _check_scores(stored: Stored) -> None:
-    for column in stored.schema.columns("score"):
-        wrong = f"{column.sql} NOT BETWEEN 0 AND 1 AND NOT isnan({column.sql})"
-        query = f"SELECT rowid, {column.sql} FROM {stored.table} WHERE {wrong} LIMIT 1"
-        for row, score in stored.schema.table.rows(query):
-            raise InputError(
-                f"{stored.place(row)}: {score:g} in {quote(column.name)} is no probability. Divide "
-                "percent by 100, or pass --logits for logits or margins, --kind numbers for "
-                "estimates, or --kind grades for a scale. If they are labels, list --classes."
-            )
-
-
-def _check_ids(stored: Stored) -> None:
-    """Refuse a row that has no id, and a header or a row of totals that stands among the items."""
-    schema, first = stored.schema, stored.schema.ids[0]
-    names = {column.name.casefold() for column in schema.table.columns}
-    no_id = f"concat({stored.keys}) = ''" if schema.ids[1:] else "k0 = ''"
-    suspect = f"if(k0 < ':', {no_id} OR contains(k0, '+'), {_MAY_BE_TOTAL})"
-    if names.intersection(map(label_in, stored.coding.spellings)) - {""}:
-        suspect += f" OR lower(k0) IN ({', '.join(map(literal, names))})"
-    codes = ", ".join(map(stored.coding.code_sql, schema.coded))
-    query = f"SELECT rowid, {no_id}, k0, [{codes}] FROM {stored.table} WHERE {suspect} LIMIT 10000"
-    for row, is_empty, key, own in schema.table.rows(query):
-        labels = [label_in(stored.coding.spellings[code]) for code in own]
-        if is_empty:
-            cause = f"{quote(first.name)} is empty. Give the item an id, or delete the row."
-        elif _ROUNDED.fullmatch(key):
-            cause = (
-                f"a spreadsheet, which keeps only 15 digits, has rounded the id to {key}. "
-                "Export it again with that column as text."
-            )
-        elif labels and len({key.casefold(), *labels} & names) > len(labels):
-            cause = "the header again, but changed. Give each part as a file, or make them alike."
-        elif _TOTAL.fullmatch(key.casefold()) and _are_totals(labels, schema):
-            cause = f"{quote(key)} looks like a row of totals. Delete it, or give it another id."
-        else:
-            continue
-        raise InputError(f"{stored.place(row)}: {cause}")
-
-
-def _are_totals(cells: Sequence[str], schema: Schema) -> bool:
-    """Whether `cells` are all empty, or have a number that no item in the sample has."""
-    rows = [not _TOTAL.fullmatch(key) for key in schema.ids[0].row_labels]
-    labels = {label for column in schema.coded for label in compress(column.row_labels, rows)}
-    return set(cells) == {""} or any(map(is_number, set(cells) - labels))

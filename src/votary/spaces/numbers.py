@@ -129,11 +129,14 @@ def refuse_dotted_thousands(texts: Iterable[str], owner: str) -> None:
     if not telling and padded and sum("." in text for text in texts) == len(dotted):
         dotted, telling = padded, [text for text in texts if text.isdecimal() and len(text) == 3]
     if telling:
-        raise InputError(
-            f"{owner} is {quote(dotted[0])}, and another is {quote(telling[0])}, so the dot may be "
-            "a decimal mark or may group thousands. Write all numbers with one decimal mark, and "
-            "without grouping."
-        )
+        raise dot_in_doubt(owner, dotted[0], telling[0])
+
+
+def dot_in_doubt(owner: str, dotted: str, other: str) -> InputError:
+    return InputError(
+        f"{owner} is {quote(dotted)}, and another is {quote(other)}, so the dot may be a decimal "
+        "mark or may group thousands. Write all numbers with one decimal mark, and no grouping."
+    )
 
 
 def _as_floats(column: Column, missing: object, what: str) -> Array:
@@ -147,6 +150,7 @@ def _as_floats(column: Column, missing: object, what: str) -> Array:
         codes, distinct = factorize(column)
         absent = np.fromiter(map(is_no_vote, distinct), bool, len(distinct))
         parsed = np.fromiter(map(to_number, distinct.tolist()), float, len(distinct))
+        parsed[[isinstance(it, str) and "%" in it for it in distinct]] = np.nan  # 45, or 0.45?
         if len(words := distinct[np.isnan(parsed) & ~absent]):
             raise InputError(
                 f"{what} is {quote(words[0])}, which is not plainly a number. Write it as one, "

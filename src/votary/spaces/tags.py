@@ -22,8 +22,8 @@ from votary.spaces.factorize import Column, factorize, factorize_each
 
 MAX_TAGS = 5_000
 
-# The parts of a printed list, set, tuple or array.
-_OPENING = re.compile(r"""[\[{]|(?:frozen)?set\(|\((?:['")]|-?\d+,|np\.)""")
+# The parts of a printed list, set, tuple or array. DuckDB reads the first pattern too.
+OPENING = re.compile(r"""[\[{]|(?:frozen)?set\(|\((?:['")]|-?\d+,|np\.)""")
 _MEMBER = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|(?<![\w.])-?\d++(?:\.\d*+)?""")
 _PUNCTUATION = re.compile(r"(?:frozenset|set|np\.\w++|[\[\](){},\s])*+")
 
@@ -223,7 +223,7 @@ _METRICS = {
 
 def _as_set(value: object) -> frozenset[Hashable]:
     if isinstance(value, str):
-        return _read_text(value)
+        return read_tags(value)
     if isinstance(value, bytes) or not isinstance(value, Iterable):
         value = [value]
     members = list(map(plain, value))
@@ -238,9 +238,9 @@ def _as_set(value: object) -> frozenset[Hashable]:
     return tags - {""}
 
 
-def _read_text(text: str) -> frozenset[Hashable]:
+def read_tags(text: str) -> frozenset[Hashable]:
     """A CSV file, and Dask's conversion of objects, leave a set as Python or NumPy prints it."""
-    if not _OPENING.match(text):
+    if not OPENING.match(text):
         return split_tags(text)
     members = None
     if _PUNCTUATION.fullmatch(_MEMBER.sub("", text)):
