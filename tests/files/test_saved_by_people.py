@@ -333,3 +333,8 @@ def test_a_last_row_of_sums_is_left_out_even_with_no_title(read, kind):
 @pytest.mark.parametrize("kind", ["grades", "numbers"])
 def test_words_for_statistics_may_name_items_near_the_end(read, kind):
     assert len(read(with_ids(["cat", "dog", "mean", "all", "count", "eel"]), kind=kind)) == 6
+
+
+def test_an_absurd_voter_puts_no_dot_in_doubt(read):
+    files = {"ann.csv": "id,pred\na,1.200\nb,2.500\n", "bob.csv": "id,pred\na,1e9\nb,2e9\n"}
+    assert read(files, kind="numbers").cast()[2].tolist() == [1.2, 1e9, 2.5, 2e9]

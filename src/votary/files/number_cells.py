@@ -48,15 +48,17 @@ def _ungrouped(text: str) -> str:
 def check_decimal_marks(schemas: Sequence[Schema], *, are_plain: bool) -> None:
     """Refuse amounts such as 1.200, where other cells of these files put the dot in doubt."""
     columns = [(schema, column) for schema in schemas for column in schema.columns("number")]
-    sizes = [np.median(np.abs(c.numbers[np.isfinite(c.numbers)].tolist() or 0)) for _, c in columns]
+    finite = (column.numbers[np.isfinite(column.numbers)] for _, column in columns)
+    sizes = np.array([np.median(np.abs(own)) if len(own) else 0 for own in finite])
     examples = [] if are_plain else [cell for it in schemas for cell in _find_marks(it)]
     refuse_dotted_thousands(examples, f"A number in {quote_some([s.table.name for s in schemas])}")
     for (schema, column), size in zip(columns, sizes, strict=True):
         owner = f"A number in {quote(column.name)} of {schema.table.name}"
         refuse_dotted_thousands(column.sample, owner)
         dotted = [cell.strip() for cell in column.sample if "." in cell]
-        if dotted and all(map(DOT_IN_DOUBT.fullmatch, dotted)) and 0 < 100 * size < max(sizes):
-            raise dot_in_doubt(owner, dotted[0], f"{max(sizes):g}")
+        thousandfold = sizes[(sizes > 300 * size) & (sizes < 3_000 * size)]
+        if len(thousandfold) and dotted and all(map(DOT_IN_DOUBT.fullmatch, dotted)):
+            raise dot_in_doubt(owner, dotted[0], f"{thousandfold[0]:g}")
 
 
 def _find_marks(schema: Schema) -> list[str]:
