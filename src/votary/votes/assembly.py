@@ -131,7 +131,7 @@ def _is_in_order_with_no_repeat(rows: Cast, shape: tuple[int, int]) -> bool:
     cells = rows.item.astype(code_type((shape[0] + 1) * shape[1]))
     cells *= shape[1]
     cells += rows.voter
-    cells.sort()
+    cells.sort(kind="stable")  # which is quick on what is all but sorted
     return bool((cells[:-1] < cells[1:]).all())
 
 
