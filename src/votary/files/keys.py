@@ -25,6 +25,7 @@ from votary.files.column_names import (
 )
 from votary.files.schema import Form, as_one_id, in_doubt, option
 from votary.files.table import Column, Table, quote_names
+from votary.spaces.spelling import has_digit
 
 
 def named_voter(table: Table, free: Sequence[Column], chosen: Sequence[Column]) -> Column | None:
@@ -234,9 +235,9 @@ def refuse_transposed(table: Table, ids: Sequence[Column], votes: Sequence[Colum
     rows, titles = ids[0].sample if ids else [], [column.name for column in votes]
     by_name = _all_match(ONE_ITEM, titles) or _all_match(ONE_VOTER, rows)
     by_name |= any(c.is_called(VOTER) and c.variety == 1 for c in ids)
-    numbered = any(column.is_called(*IDS[:3]) for column in ids) and _has_digit(rows[0])
+    numbered = any(column.is_called(*IDS[:3]) for column in ids) and has_digit(rows[0])
     # Items tend to have a number in their name, and people none.
-    are_people = bool(rows) and not any(map(_has_digit, rows)) and all(map(_has_digit, titles))
+    are_people = bool(rows) and not any(map(has_digit, rows)) and all(map(has_digit, titles))
     most = max(len(votes[0].sample), 5) * (1.5 if are_people else 3)
     is_flat = not table.is_sampled and len(votes) > most
     if by_name or (is_flat and not numbered and not _all_match(ONE_VOTER, titles)):
@@ -252,10 +253,6 @@ def _is_like_votes(column: Column, others: Sequence[Column]) -> bool:
     if not column.is_numeric:
         return column.overlap(others) >= 0.5
     return len(column.sample) >= 20 and any(column.agreement(other) > 0.15 for other in others)
-
-
-def _has_digit(name: str) -> bool:
-    return any(map(str.isdecimal, name))
 
 
 def _all_match(pattern: re.Pattern[str], names: Collection[str]) -> bool:
@@ -276,7 +273,7 @@ def _looks_like_id(column: Column, others: Sequence[Column], form: Form) -> bool
         return not column.position and column.counts_rows and bool(is_long or stands_apart)
     if column.position or column.is_called(ASIDE):
         # On a few open questions, a weak voter may well agree with nobody.
-        may_vote = form == "text" and not all(map(_has_digit, column.labels))
+        may_vote = form == "text" and not all(map(has_digit, column.labels))
         fewest = 30 if may_vote and not column.is_called(ASIDE) else 5
         return column.variety == 1 and len(column.labels) >= fewest and column.overlap(others) < 0.1
     if form != "label":

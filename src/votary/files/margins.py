@@ -9,7 +9,7 @@ import numpy as np
 
 from votary.files.column_names import IDS, names_a_role, words
 from votary.files.table import Column, label_in
-from votary.spaces.spelling import as_number, fold, is_number, says_something
+from votary.spaces.spelling import as_number, fold, has_digit, is_number, says_something
 
 Row: TypeAlias = Sequence[str]
 
@@ -100,11 +100,11 @@ def is_footer(row: Row, above: Sequence[Row], are_open: bool) -> bool:
     is_named = names_a_summary(title)
     if (at and not is_total) or (are_open and not is_named):
         return False
-    is_wordy = is_total or not re.search(r"\d", title)
-    is_odd = is_wordy and all(re.search(r"\d", cell) for cell in columns[0].sample)
+    is_wordy = is_total or not has_digit(title)
+    is_odd = is_wordy and all(map(has_digit, columns[0].sample))
     labels = {label for _, column in figures for label in column.labels}
     if not any(column.is_numeric for _, column in figures):
-        under_words = len(above) > 2 and not re.search(r"\d", "".join(labels))  # unlike 1 200
+        under_words = len(above) > 2 and not any(map(has_digit, labels))  # unlike 1 200
         is_new = not any(label_in(cell) in column.labels for cell, column in figures)
         return is_wordy and is_new and (is_named or is_odd or under_words)
     adds_up = all(_sums_up(as_number(cell), column) for cell, column in figures)
@@ -169,7 +169,7 @@ def _is_header(row: Row, below: Sequence[Column]) -> bool:
     roles = [column for cell, column in pairs if names_a_role(cell) and fold(cell) not in labels]
     if any(not has_label or column.overlap(below) < 0.5 for column in roles):
         return True
-    has_id = re.search(r"\d", row[0]) and _shape(row[0]) in map(_shape, below[0].sample)
+    has_id = has_digit(row[0]) and _shape(row[0]) in map(_shape, below[0].sample)
     if any(column.is_numeric and not is_number(cell) for cell, column in pairs):
         return not has_id or is_number(row[0])
     # Whole numbers name classes above probabilities, and voters if they count past the labels.
@@ -195,10 +195,10 @@ def _is_units(header: Row, row: Row, items: Sequence[Row], are_open: bool) -> bo
     if any(fold(cell) in column.labels for cell in cells for column in below):
         return False
     first, (ids, *others) = cells[0], below
-    if re.search(r"\d", first) or any(map(_UNIT.fullmatch, ids.labels)):
+    if has_digit(first) or any(map(_UNIT.fullmatch, ids.labels)):
         return False  # it starts as the items do
     has_ids = any(name.fullmatch(words(header[0])) for name in IDS)
-    lacks_id = not first[:1].isalpha() or all(re.search(r"\d", label) for label in ids.labels)
+    lacks_id = not first[:1].isalpha() or all(map(has_digit, ids.labels))
     all_described = all(map(_UNIT.fullmatch, filter(None, cells)))
     if are_open:  # any text may be a vote, so only its id can give it away
         return has_ids and lacks_id and all_described

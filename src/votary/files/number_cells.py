@@ -17,10 +17,11 @@ def number_or_error(schema: Schema, missing: Collection[str], column: Column) ->
     text = f"trim(concat({column.sql}))"
     gaps = ", ".join(literal(gap.lower()) for gap in ("", "[]", *NO_VOTE_WORDS, *missing))
     plain = f"trim(replace({text}, '\u2212', '-'), '[]')"
-    is_amount = column in schema.columns("number")
-    plain = f"replace({_ungrouped(plain) if is_amount else plain}, ',', '.')"
-    number = f"try_cast(rtrim({plain}, '%') AS DOUBLE) / if(suffix({text}, '%'), 100, 1)"
-    number = f"try_cast({plain} AS DOUBLE)" if is_amount else number  # 45% may be meant as 45
+    if column in schema.columns("number"):  # where 45% may be meant as 45
+        number = f"try_cast(replace({_ungrouped(plain)}, ',', '.') AS DOUBLE)"
+    else:
+        digits = f"rtrim(replace({plain}, ',', '.'), '%')"
+        number = f"try_cast({digits} AS DOUBLE) / if(suffix({text}, '%'), 100, 1)"
     where = f" || ' on item ' || concat({schema.ids[0].sql})" if schema.ids else ""
     complaint = (
         f"{literal(f'column {quote(column.name)} has ')} || '''' || left({text}, 60) || ''''{where}"

@@ -13,7 +13,7 @@ from votary.files.read_options import ReadOptions
 from votary.files.store import Stored
 from votary.files.table import label_in
 from votary.files.workspace import literal
-from votary.spaces.spelling import as_number, is_number
+from votary.spaces.spelling import as_number, has_digit, is_number
 
 # A total may stand anywhere, and other statistics among so many last rows.
 _SUMMARY_ROWS = 10
@@ -75,12 +75,12 @@ def _is_summary(stored: Stored, row: int, key: str, labels: Sequence[str]) -> bo
     """Whether a row that is named like a summary has cells that no item would have."""
     schema, ids = stored.schema, stored.schema.ids[0].row_labels
     are_items = [own != label_in(key) and not TOTAL.fullmatch(words(own)) for own in ids]
-    stands_out = all(re.search(r"\d", own) for own in ids[are_items][:3])
+    are_numbered = all(map(has_digit, ids[are_items][:3]))
     if schema.columns("number"):
-        return stands_out or _adds_up(stored, row)
+        return are_numbered or _adds_up(stored, row)
     usual = {label for column in schema.coded for label in compress(column.row_labels, are_items)}
     new = [as_number(label) for label in set(labels) - usual if is_number(label)]
-    if stands_out or TOTAL.fullmatch(words(key)):
+    if are_numbered or TOTAL.fullmatch(words(key)):
         return bool(new) or set(labels) == {""}
     return any(number % 1 for number in new)
 

@@ -24,7 +24,7 @@ MAX_VOTERS = 100_000
 MAX_LABEL_LENGTH = 1_000
 # Between the stored tags of a set. A tag that came in a list may itself hold | or ;.
 _TAG_SEPARATOR = "\x1f"
-_GAP = literal(_TAG_SEPARATOR)
+_BETWEEN = literal(_TAG_SEPARATOR)
 _GUARDED = f"^'{FORMULA}"
 
 
@@ -91,8 +91,10 @@ def _rows(schema: Schema, number: Callable[[Column], str], has_tags: bool) -> st
     cells |= {column: number(column) for column in schema.numeric}
     for column in texts * has_tags:
         text = cells[column] if table.has_nulls else f"concat({column.sql})"  # which has no tags
-        listed = f"concat(array_to_string([trim(tag ->> '$') FOR tag IN {as_list(text)}], {_GAP}))"
-        joined = rf"regexp_replace(trim({text}), '[\s\pZ]*[|;][\s\pZ]*', {_GAP}, 'g')"
+        listed = (
+            f"concat(array_to_string([trim(tag ->> '$') FOR tag IN {as_list(text)}], {_BETWEEN}))"
+        )
+        joined = rf"regexp_replace(trim({text}), '[\s\pZ]*[|;][\s\pZ]*', {_BETWEEN}, 'g')"
         is_list = f"prefix({text}, '[') AND NOT prefix({text}, '[np.')"
         is_printed = f"regexp_matches({text}, {literal(f'^(?:{OPENING.pattern})')})"
         cells[column] = (
@@ -240,4 +242,4 @@ def tags_in(cell: str) -> list[str]:
 
 
 def _tags(column: Column) -> str:
-    return f"unnest(string_split({column.sql}, {_GAP}))"
+    return f"unnest(string_split({column.sql}, {_BETWEEN}))"

@@ -23,11 +23,11 @@ def normalise(scores: Array) -> Array:
 
 def softmax(scores: Array) -> Array:
     """exp(scores), normalised along the last axis."""
-    shifted = np.subtract(scores, highest(scores)[..., None], dtype=np.result_type(scores, 1.0))
+    shifted = np.subtract(scores, _highest(scores)[..., None], dtype=np.result_type(scores, 1.0))
     return normalise(np.exp(shifted, out=shifted))
 
 
-def highest(scores: Array) -> Array:
+def _highest(scores: Array) -> Array:
     """The maximum along the last axis. NumPy is slow to reduce a short one, so that is unrolled."""
     is_short = 0 < scores.shape[-1] <= _SHORT_AXIS
     top: Array = reduce(np.maximum, np.moveaxis(scores, -1, 0)) if is_short else scores.max(axis=-1)

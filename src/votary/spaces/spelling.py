@@ -49,6 +49,10 @@ def is_number(text: str) -> bool:
     return math.isfinite(as_number(text))
 
 
+def has_digit(text: str) -> bool:
+    return any(map(str.isdecimal, text))
+
+
 def tidy(text: str) -> str:
     """`text` without what nobody can see: stray spaces, zero-width marks and colour codes."""
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
