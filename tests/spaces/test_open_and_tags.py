@@ -112,3 +112,14 @@ def test_a_frame_of_true_tags_is_joined_as_a_series_is(index, cause):
     votes = Votes.from_labels({"ann": ["a", "b"]}, kind="tags")
     with pytest.raises(InputError, match=cause):
         votes.with_truth(pd.DataFrame({"a": [1, 0], "b": [0, 1]}, index))
+
+
+def test_open_answers_from_different_tables_keep_their_spellings_when_joined():
+    # More spellings in all than the narrow codes of either table can count.
+    tables = [[[f"{word} {n}", f"{word.upper()} {n}"] for n in range(60)] for word in ("a", "b")]
+    first, second = (Votes.from_labels(table, kind="open") for table in tables)
+    joined = first[:30].followed_by([second[[7, 3]], first[30:], second])
+    rows = [*tables[0][:30], tables[1][7], tables[1][3], *tables[0][30:], *tables[1]]
+    assert joined.answers().tolist() == np.ravel(rows).tolist()
+    assert len(set(joined.fingerprints())) == 120
+    assert joined.with_truth([row[1] for row in rows]).truth_codes.tolist() == [1] * len(rows)

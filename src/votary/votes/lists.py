@@ -37,13 +37,15 @@ class LabelList(Storage):
     ) -> Self:
         starts = _starts(np.bincount(cast.item, minlength=shape[0]))
         label = cast.label.astype(narrow_type(cast.label, n_classes))
-        return cls(starts, cast.voter.astype(np.int32), label, shape[1], n_classes, repeats, **more)
+        voter = cast.voter.astype(code_type(shape[1]))
+        return cls(starts, voter, label, shape[1], n_classes, repeats, **more)
 
     @classmethod
-    def joined(cls, parts: Sequence[LabelList]) -> Self:
+    def joined(cls, parts: Sequence[Self], **more: Array) -> Self:
         fields: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts])
             for name in parts[0]._per_vote()
+            if name not in more
         }
         return cls(
             starts=_starts(np.concatenate([part.count() for part in parts])),
@@ -51,6 +53,7 @@ class LabelList(Storage):
             n_classes=max(part.n_classes for part in parts),
             repeats=any(part.repeats for part in parts),
             **fields,
+            **more,
         )
 
     @property
@@ -74,13 +77,13 @@ class LabelList(Storage):
         return self._with_votes(ranges(first, first + counts), starts)
 
     def take_voters(self, columns: Array) -> Self:
-        new_position = np.full(self.n_voters, -1, dtype=np.int32)
+        new_position = np.full(self.n_voters, -1, dtype=code_type(len(columns)))
         new_position[columns[columns >= 0]] = np.flatnonzero(columns >= 0)
         voter = new_position[self.voter]
         return replace(self, voter=voter, n_voters=len(columns)).keeping(voter >= 0)
 
     def move_votes(self, voter: Array, n_voters: int) -> Self:
-        return replace(self, voter=voter.astype(np.int32), n_voters=n_voters)
+        return replace(self, voter=voter.astype(code_type(n_voters)), n_voters=n_voters)
 
     def renumber_classes(self, new_codes: Array, n_classes: int) -> Self:
         return replace(self, label=recode(self.label, new_codes, n_classes), n_classes=n_classes)
@@ -153,10 +156,11 @@ class LabelList(Storage):
 class AnswerList(LabelList):
     """Open answers. A label is the code of one of its own item's candidates."""
 
-    text: Array
-    key: Array
+    spelling: Array  # of each vote, as a position in `texts` and `keys`
+    texts: Array
+    keys: Array
 
-    _PER_VOTE = *LabelList._PER_VOTE, "text", "key"
+    _PER_VOTE = *LabelList._PER_VOTE, "spelling"
 
     @classmethod
     def spelled(cls, cast: Cast, shape: tuple[int, int], pool: Spellings, repeats: bool) -> Self:
@@ -166,8 +170,27 @@ class AnswerList(LabelList):
         before = _starts(np.bincount(item[first], minlength=shape[0]))
         local = cast._replace(label=candidate - before[item] + 1)
         n_codes = int(local.label.max(initial=1)) + 1
-        text, key = pool.texts[spelling], pool.keys[spelling]
-        return cls.of(local, shape, n_codes, repeats, text=text, key=key)
+        narrow, (texts, keys, _) = spelling.astype(code_type(len(pool.texts))), pool
+        return cls.of(local, shape, n_codes, repeats, spelling=narrow, texts=texts, keys=keys)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self], **more: Array) -> Self:
+        """Parts of one table share their spellings, which are kept once."""
+        owners = {id(part.texts): part for part in parts}
+        texts = np.concatenate([part.texts for part in owners.values()])
+        keys = np.concatenate([part.keys for part in owners.values()])
+        sizes = np.array([len(part.texts) for part in owners.values()])
+        offsets = dict(zip(owners, _starts(sizes).tolist(), strict=False))
+        spelling = np.concatenate([part.spelling for part in parts], dtype=code_type(len(texts)))
+        ends = np.cumsum([len(part.spelling) for part in parts])
+        for part, own in zip(parts, np.split(spelling, ends[:-1]), strict=True):
+            own += offsets[id(part.texts)]
+        return super().joined(parts, spelling=spelling, texts=texts, keys=keys)
+
+    def take(self, rows: slice | Array) -> Self:
+        """A sample drops the spellings of the other items, so that it does not keep them alive."""
+        taken = super().take(rows)
+        return taken if isinstance(rows, slice) else taken._without_unused_spellings()
 
     def labels(self) -> Storage:
         if not self.repeats:
@@ -179,17 +202,19 @@ class AnswerList(LabelList):
         return replace(self.keeping(kept), repeats=False)
 
     def fingerprints(self) -> Array:
-        codes, keys = factorize(self.key)
-        return (hash_names(keys) % EXACT_IN_A_FLOAT).astype(float)[codes]
+        used = self._without_unused_spellings()
+        codes, keys = factorize(used.keys)
+        return (hash_names(keys) % EXACT_IN_A_FLOAT).astype(float)[codes][used.spelling]
 
     def answers(self) -> Array:
-        return self.text
+        answers: Array = self.texts[self.spelling]
+        return answers
 
     def spell(self, codes: Array) -> Array:
         """Each winner as most of its voters typed it, and the shortest of equals."""
         items = self._items()
         backing = self.label == codes[items]
-        item, text = items[backing], self.text[backing]
+        item, text = items[backing], self.texts[self.spelling[backing]]
         spelled = np.full(len(codes), None, dtype=object)
         spelled[item] = text
         mixed = np.zeros(len(codes), dtype=bool)
@@ -204,10 +229,14 @@ class AnswerList(LabelList):
     def localise(self, truth: Array) -> Array:
         known, item = np.not_equal(truth, np.array(None)), self._items()
         votes = np.flatnonzero(known[item])
-        right = votes[self.key[votes] == truth[item[votes]]]
+        right = votes[self.keys[self.spelling[votes]] == truth[item[votes]]]
         codes = np.where(known, NONE_OF_THESE, -1).astype(code_type(self.n_classes))
         codes[item[right]] = self.label[right]
         return codes
+
+    def _without_unused_spellings(self) -> Self:
+        spelling, used = factorize(self.spelling)
+        return replace(self, spelling=spelling, texts=self.texts[used], keys=self.keys[used])
 
 
 def _starts(counts: Array) -> Array:
