@@ -81,20 +81,24 @@ def alpha_interval(
     if math.isnan(alpha) or n_items < 3:
         return None
 
-    def share_of_total(points: Points) -> Array:
-        """How much the total's squared length falls without each item."""
-        item, axis, cell = points.cells
-        own = np.bincount(cell, points.value)
-        return np.bincount(item, own * (2 * sums.total[axis] - own), len(points.count))
+    totals = sums.within.sum(), sums.squares.sum(), sums.total @ sums.total, n_votes
 
-    without = _alpha(
-        sums.within.sum() - sums.within,
-        sums.squares.sum() - sums.squares,
-        sums.total @ sums.total - np.concatenate(list(map(share_of_total, blocks))),
-        n_votes - sums.n_votes,
-    )
-    # Where one item holds all the variety, leaving it out leaves no evidence of agreement.
-    influence = (n_items - 1) * (alpha - np.nan_to_num(without))
+    def influence_in(points: Points) -> Array:
+        (item, axis, cell), count = points.cells, points.count
+        own = np.bincount(cell, points.value)
+        # What each item adds to each of the totals.
+        shares = (
+            points.scatter * count / (count - 1),
+            np.bincount(points.item, points.squares),
+            np.bincount(item, own * (2 * sums.total[axis] - own), len(count)),
+            count,
+        )
+        without = _alpha(*map(np.subtract, totals, shares))
+        # Where one item holds all the variety, leaving it out leaves no evidence of agreement.
+        influence: Array = (n_items - 1) * (alpha - np.nan_to_num(without))
+        return influence
+
+    influence = np.concatenate(list(map(influence_in, blocks)))
     # A dissent is as far off as those seen, or else as two different answers usually are.
     dissent = (1 - alpha) / differ if differ > _ROUNDING else 1 / differ_by_chance
     prior = (

@@ -64,6 +64,8 @@ def audit(votes: AnyVotes) -> Audit | Any:
     source = as_source(votes)
     if questions := source.questions:
         return ByQuestion.of(questions, lambda question: audit(questions[question]))
+    if not source.has_probabilities:  # files are then read only once
+        source = source.gather()
     suspects = Rows(Dispute)
     if source.n_labelled:
         suspects = find_suspects(source.sample(max(source.n_labelled, _ENOUGH_ITEMS)))
