@@ -236,3 +236,17 @@ def test_votes_pickle_and_corrections_win():
     decision = Plurality().decide(votes.with_corrections({1: [(1, 2, "X")]}))
     assert decision.winners.tolist() == [[(0, 1, "X")], [(1, 2, "X")]]
     assert decision.reasons.tolist() == ["", "corrected"]
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        ([(2, 1, "PER")], "'bob' on item 39998: .*does not end after"),
+        ([[2, 1, "PER"]], "'bob' on item 39998: .*does not end after"),
+        (["O"], "item 39998, voter 'bob' has a length of 1"),
+    ],
+)
+def test_a_bad_vote_after_many_equal_ones_is_named(bad, cause):
+    good = [["B-PER", "O"]] * 40_000
+    with pytest.raises(InputError, match=cause):
+        Votes.from_labels({"ann": good, "bob": [*good[2:], bad, bad]}, kind="spans")

@@ -148,9 +148,7 @@ def _by_python(
     try:
         codes, distinct = _by_dict(listed)
     except TypeError:
-        codes, distinct = _by_dict(
-            [it if isinstance(it, Hashable) else freeze(it) for it in listed]
-        )
+        codes, distinct = _by_dict([freeze(it) if it.__hash__ is None else it for it in listed])
     return _without_nulls(codes.astype(code_type(len(distinct))).reshape(shape), distinct)
 
 

@@ -7,19 +7,20 @@ the work follows the spans that were marked, whether the offsets count tokens or
 from __future__ import annotations
 
 import json
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from votary.arrays import Array, as_objects, distinct, ranges, stable_order
+from votary.arrays import Array, as_objects, distinct, ranges, recode, stable_order
 from votary.errors import InputError, quote
+from votary.numerics.blocks import block_slices
 from votary.numerics.sign_test import SignTest
 from votary.spaces.base import Encoded, InvalidAnswer, missing_tokens, no_vote_test
 from votary.spaces.classes import Classes, sorted_classes
-from votary.spaces.factorize import Column, cells_of
+from votary.spaces.factorize import Column, cells_of, factorize
 from votary.spaces.geometry import Geometry, Histogram, Labels, Points
 from votary.spaces.members import CLASS_BITS, Members, SetPool, count_members, count_shared
 from votary.spaces.sets import Marks, Parts, Sets
@@ -82,6 +83,12 @@ class Spans(Sets):
 
     def check_together(self, votes: Votes, truth: Array | None = None) -> None:
         """All the answers on an item must fit the length that any of them gives it."""
+        if truth is not None:  # the votes alone were checked when they were read
+            votes, truth = votes[known := self.is_known(truth)], truth[known]
+        for rows in block_slices(len(votes), votes.width):
+            self._check_lengths(votes[rows], None if truth is None else truth[rows])
+
+    def _check_lengths(self, votes: Votes, truth: Array | None) -> None:
         item, voter, codes = votes.cast()
         if truth is not None:
             item, codes = np.append(item, np.arange(len(votes))), np.append(codes, truth)
@@ -249,19 +256,25 @@ def _read_all(columns: Sequence[Column], missing: object) -> tuple[list[Array], 
                 return -1
         return position_of.setdefault(read_spans(cell), len(position_of))
 
-    read_once, positions = cache(read), []
-    for number, cells in enumerate(map(cells_of, columns)):
+    read_once: Callable[[Any], int] = cache(read)
+    positions = []
+    for number, column in enumerate(columns):
+        try:  # voters often agree, and most answers can be a key
+            (codes, cells), reader = factorize(column, _as_key), read_once
+        except TypeError:
+            cells, reader = cells_of(column), read
+            codes = np.arange(cells.size).reshape(cells.shape)
         own: list[int] = []
         try:
-            for cell in cells.flat:
-                try:  # voters often agree, and most answers can be a key
-                    own.append(read_once(tuple(cell) if type(cell) is list else cell))
-                except TypeError:
-                    own.append(read(cell))
+            own.extend(map(reader, cells.ravel().tolist()))
         except InputError as error:
-            raise InvalidAnswer(str(error), number, len(own)) from None
-        positions.append(np.array(own, np.intp).reshape(cells.shape))
+            raise InvalidAnswer(str(error), number, int(np.argmax(codes == len(own)))) from None
+        positions.append(recode(codes, np.array(own, np.intp), len(position_of)))
     return positions, list(position_of)
+
+
+def _as_key(cell: Any) -> Any:
+    return tuple(cell) if type(cell) is list else cell
 
 
 def _labels_in(annotations: Sequence[Annotation]) -> Array:

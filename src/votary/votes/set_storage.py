@@ -8,7 +8,7 @@ import numpy as np
 
 from votary.arrays import Array
 from votary.numerics.hashing import hash_rows, scramble
-from votary.spaces.members import Members, count_members, find_majorities, from_mask, renumber
+from votary.spaces.members import Members, find_majorities, from_mask, renumber
 from votary.votes.lists import EXACT_IN_A_FLOAT, LabelList
 from votary.votes.storage import Cast, ProbabilityTable, Storage
 
@@ -19,7 +19,7 @@ class SetList(LabelList):
 
     @cached_property
     def width(self) -> int:
-        return super().width + int(count_members(self.label).sum()) // max(self.shape[0], 1)
+        return super().width + sum(map(len, self.label)) // max(self.shape[0], 1)
 
     def renumber_classes(self, new_codes: Array, n_classes: int) -> Self:
         return replace(self, label=renumber(self.label, new_codes), n_classes=n_classes)
