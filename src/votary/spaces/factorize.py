@@ -177,9 +177,9 @@ def _by_search(texts: Array) -> Factors | None:
 
 
 def _without_nulls(codes: Array, distinct: Iterable[object]) -> Factors:
-    """Plain text, of which there may be much, needs no closer look."""
+    """Plain text and tuples, of which there may be many, need no closer look."""
     values = as_objects(distinct)
-    others = np.flatnonzero([type(value) is not str for value in values])
+    others = np.flatnonzero([type(value) not in (str, tuple) for value in values])
     values[others], kept = as_objects(map(plain, values[others])), np.ones(len(values), bool)
     kept[others] = [not is_null(value) for value in values[others]]
     return Factors(

@@ -274,7 +274,12 @@ def _read_all(columns: Sequence[Column], missing: object) -> tuple[list[Array], 
 
 
 def _as_key(cell: Any) -> Any:
-    return tuple(cell) if type(cell) is list else cell
+    """A list as a tuple, and likewise its spans if they are lists, as in JSON."""
+    if type(cell) is not list:
+        return cell
+    if cell and type(cell[0]) is list:
+        return tuple([tuple(span) if type(span) is list else span for span in cell])
+    return tuple(cell)
 
 
 def _labels_in(annotations: Sequence[Annotation]) -> Array:
