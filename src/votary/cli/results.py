@@ -33,7 +33,8 @@ _REASON = Output(
     f"[{_REASONS}][reason + 1]",
     coded=f"([{_REASONS}]::ENUM({_REASONS})[])[reason + 1]",
 )
-_CONFIDENCE = Output("confidence", "round(confidence, 6)", "confidence")
+_SIX_DECIMALS = "round({} * 1e6) / 1e6"  # quicker than round(x, 6), which finds 10^6 for each row
+_CONFIDENCE = Output("confidence", _SIX_DECIMALS.format("confidence"), "confidence")
 _ACCEPTED = Output("accepted", "accepted", "accepted")
 
 
@@ -317,7 +318,7 @@ class _Answers:
             yield Output(self.title(name), _rounded(sql), sql)
         if self.name:
             cell = f"{self.prefix}confidence"
-            yield Output(self.title("confidence"), f"round({cell}, 6)", cell)
+            yield Output(self.title("confidence"), _SIX_DECIMALS.format(cell), cell)
 
     def supports(self) -> list[Output]:
         texts = self.source.vocabulary.texts * (f"{self.prefix}p0" in self.kept)
