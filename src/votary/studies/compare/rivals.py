@@ -98,9 +98,12 @@ class BestVoter:
 
     def _filled(self, forms: VoteForms, position: int, *, with_support: bool = False) -> Answers:
         """One voter's answers, and the plain vote's where it gave none."""
+        each = voter_answers(forms, with_support=with_support or self.trial.reads_support)
+        rows, own = next(islice(each, position, None))
+        if len(rows) == len(forms.labels):
+            return own
         stand_in = self.trial.ask(self.plain, forms.read_by(self.plain), with_support=with_support)
-        each = voter_answers(forms, with_support=stand_in.support is not None)
-        return stand_in.overwritten(*next(islice(each, position, None)))
+        return stand_in.overwritten(rows, own)
 
     def _best_alone(self, fold: Fold, ranking: Array, rule: Rule) -> tuple[int, Rule]:
         """A voter with a poor scale may be the best once calibrated. The rule's weights find it."""
