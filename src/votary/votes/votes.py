@@ -403,7 +403,7 @@ class Votes(VoteSource):
         codes[added] = other.truth_codes[added]
         answers = None if other._true_answers is None else np.where(added, other.truth, own.truth)
         batches = own.has_truth if own.truth_batches is None else own.truth_batches
-        batches = np.where(added, batch, batches)
+        batches = np.where(added, batch, batches).astype(np.int32)
         return replace(own, _truth=codes, _true_answers=answers, truth_batches=batches)
 
     def with_corrections(self, y: Values) -> Votes:
