@@ -18,6 +18,7 @@ from votary.errors import InputError
 
 T = TypeVar("T")
 
+# With less, DuckDB may run out of memory as it counts millions of distinct ids.
 _MEMORY_MB = 320
 # DuckDB holds a buffer open for each column that it fills, and cannot spill those.
 _MEMORY_MB_PER_COLUMN = 2
