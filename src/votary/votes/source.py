@@ -126,8 +126,9 @@ class VoteSource(ABC):
 
     def labelled(self) -> VoteSource:
         """Only the items that have truth: in memory, if they are few enough."""
-        labelled = self.transformed(methodcaller("labelled"))
-        return labelled if self.n_labelled * self.width > GATHERED_CELLS else labelled.gather()
+        if self.n_labelled * self.width > GATHERED_CELLS:
+            return self.transformed(methodcaller("labelled"))
+        return replace(_joined(self._choose(np.flatnonzero)), trust=self.trust)
 
     def transformed(self, change: Callable[[Votes], Votes]) -> VoteSource:
         """The same source, with each part changed as it is read. Voters and space stay."""
@@ -144,7 +145,11 @@ class VoteSource(ABC):
             return _joined(self.map(_itself))
         random = np.random.default_rng(seed)
         draws = _draw(labelled, size, random), _draw(lengths - labelled, size, random)
-        return _joined(self.map(_take_drawn, *draws))
+        return _joined(self._choose(_drawn_rows, *draws))
+
+    def _choose(self, rows: Callable[..., Array], *arguments: Sequence[Any]) -> Iterable[Votes]:
+        """Of each part, the items at `rows(whether each has truth, *that part's arguments)`."""
+        return self.map(partial(_take, rows), *arguments)
 
 
 class _Transformed(VoteSource):
@@ -204,12 +209,14 @@ def _draw(counts: Array, size: int, random: np.random.Generator) -> list[Array]:
     return [share - start for share, start in zip(shares, ends - counts, strict=True)]
 
 
-def _take_drawn(part: Votes, labelled_ranks: Array, unlabelled_ranks: Array) -> Votes:
-    if len(labelled_ranks) + len(unlabelled_ranks) == len(part):
-        return part
-    known = part.has_truth
-    rows = np.flatnonzero(known)[labelled_ranks], np.flatnonzero(~known)[unlabelled_ranks]
-    return part[np.sort(np.concatenate(rows))]
+def _drawn_rows(has_truth: Array, labelled_ranks: Array, unlabelled_ranks: Array) -> Array:
+    rows = np.flatnonzero(has_truth)[labelled_ranks], np.flatnonzero(~has_truth)[unlabelled_ranks]
+    return np.sort(np.concatenate(rows))
+
+
+def _take(rows: Callable[..., Array], part: Votes, *arguments: Any) -> Votes:
+    chosen = rows(part.has_truth, *arguments)
+    return part if len(chosen) == len(part) else part[chosen]
 
 
 def _joined(parts: Iterable[Votes]) -> Votes:

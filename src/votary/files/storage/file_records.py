@@ -46,10 +46,14 @@ class RecordFileVotes(FileVotes):
     def _part_size(self) -> int:
         return max(int(1 / sum(1 / own._part_size for own in self._questions.values())), 1)
 
-    def _assemble(self, start: int, stop: int, ids: Array | None) -> Votes:
+    @property
+    def _width(self) -> int:
+        return sum(own._width for own in self._questions.values())
+
+    def _assemble(self, start: int, stop: int, ids: Array | None, wanted: Array | None) -> Votes:
         parts = {}
         for name, own in self._questions.items():
             with naming(name):
                 is_whole = stop - start == len(self)
-                parts[name] = own._whole if is_whole else own._assemble(start, stop, ids)
+                parts[name] = own._whole if is_whole else own._assemble(start, stop, ids, wanted)
         return replace(Votes.from_questions(parts), trust=self.trust)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from votary.arrays import Array, as_objects, code_type
+from votary.arrays import Array, as_objects, code_type, recode
 from votary.errors import InputError, counted, quote, quote_some
 from votary.files.formats.table import Column, unwrapped
 from votary.files.read_options import ReadOptions
@@ -21,7 +21,7 @@ from votary.files.storage.store import Stored, id_sql
 from votary.files.storage.vocabulary import Vocabulary
 from votary.names import locate
 from votary.spaces.base import Encoded, InvalidAnswer
-from votary.spaces.factorize import Factors, factorize
+from votary.spaces.factorize import Factors, cells_of, factorize
 from votary.spaces.members import find_unions
 from votary.spaces.spelling import fold
 from votary.votes import Votes, VoteSource
@@ -136,6 +136,10 @@ class FileVotes(VoteSource):
         """The same parts without their ids, which are slow to fetch."""
         return self if len(self._bounds) == 1 else replace(self, _with_ids=False)
 
+    def without_reviewed(self) -> VoteSource:
+        has_review = any(file.stored.schema.purpose == "review" for file in self.files)
+        return super().without_reviewed() if has_review else self
+
     def side_columns(self, *names: str, rows: Array | None = None) -> dict[str, Array]:
         """Columns of the files by item, as text, with None for an empty cell.
 
@@ -222,30 +226,63 @@ class FileVotes(VoteSource):
         cells += len(self.voters) * n_classes if self.has_probabilities else 0
         return max(PART_CELLS // (cells + _CELLS_PER_TEXT), 1)
 
+    @property
+    def _width(self) -> int:
+        """About how many numbers are stored for an item, without reading the votes."""
+        if self.has_probabilities:
+            return len(self.voters) * len(self.classes)
+        if not self.options.is_free_text:
+            return self._n_votes
+        usages = [file.stored.usage for file in self.files if self.space.cell_type == "list"]
+        n_members = sum(own[voter].total() for own in usages for voter in own if voter is not None)
+        return 1 + self._n_votes + n_members // len(self)  # as a list of votes counts them
+
     @cached_property
     def _sizes(self) -> Array:
-        """Computed without reading the votes, unless the truth has to be parsed with them."""
-        if len(self._bounds) == 1 or (self.has_truth and not self._is_coded):
+        if len(self._bounds) == 1:
             return super()._sizes
-        lengths, labelled = np.diff(self._bounds)[:, 0], []
-        files = [file for file in self.files if self._holds_truth(file)]
-        for start, stop in self._bounds:
-            truths = self._casts(files, start, stop).truths
-            known = [cast.item[cast.label >= 0] for cast in truths]
-            labelled.append(len(np.unique(np.concatenate(known))) if known else 0)
-        width = len(self.voters) * len(self.classes) if self.has_probabilities else self._n_votes
-        return np.array([lengths, labelled, lengths * width])
+        lengths = np.diff(self._bounds)[:, 0]
+        return np.array([lengths, [*map(np.count_nonzero, self._labelled)], lengths * self._width])
+
+    @cached_property
+    def _labelled(self) -> list[Array]:
+        """For each part, whether each item has truth."""
+        return [self._find_labelled(start, stop) for start, stop in self._bounds]
+
+    def _find_labelled(self, start: int, stop: int) -> Array:
+        known = np.zeros(stop - start, bool)
+        if self.has_truth and not self._is_coded:  # whether a cell is an answer shows once parsed
+            return self._part(start, stop, wanted=known).has_truth
+        for truth in self._casts([*filter(self._holds_truth, self.files)], start, stop).truths:
+            known[truth.item[truth.label >= 0]] = True
+        return known
+
+    def _choose(self, rows: Callable[..., Array], *arguments: Sequence[Any]) -> Iterable[Votes]:
+        """Only the votes on those items are parsed."""
+        if len(self._bounds) == 1:
+            return super()._choose(rows, *arguments)
+
+        def take(bounds: tuple[int, int], has_truth: Array, *own: Any) -> Votes:
+            wanted = np.zeros_like(has_truth)
+            wanted[chosen := rows(has_truth, *own)] = True
+            return self._part(*bounds, wanted)[chosen]
+
+        each = zip(self._bounds, self._labelled, *arguments, strict=True)
+        return self.workspace.ahead(partial(take, *own) for own in each)
 
     def _holds_truth(self, file: Joined) -> bool:
         return bool(file.stored.schema.truth) or len(self.voters) in file.voters
 
-    def _casts(self, files: Sequence[Joined], start: int, stop: int) -> _Casts:
+    def _casts(
+        self, files: Sequence[Joined], start: int, stop: int, wanted: Array | None = None
+    ) -> _Casts:
+        """With the mask `wanted`, the other items have their truth but no votes."""
         found, n_voters = _Casts([], [], []), len(self.voters)
         for file in files:
             schema, coding = file.stored.schema, file.stored.coding
             cells = file.rows.fetch(", ".join(file.stored.cells), start, stop)
-            item, texts = cells["item"], [column.sql for column in schema.columns("text", "list")]
-            cells |= zip(texts, self._answers([cells[name] for name in texts]), strict=True)
+            item = cells["item"]
+            is_wanted = True if wanted is None else wanted[item]
             if schema.truth:
                 found.truths.append(Cast(item, item, self._values(file, schema.truth, cells)))
             for at, vote in enumerate(schema.votes):
@@ -255,7 +292,7 @@ class FileVotes(VoteSource):
                 cast = Cast(item, np.broadcast_to(own, len(item)), self._values(file, vote, cells))
                 if n_voters in file.voters:
                     found.truths.append(cast.take(cast.voter == n_voters))
-                is_used = (own >= 0) & (own < n_voters)
+                is_used = (own >= 0) & (own < n_voters) & is_wanted
                 rows = None if is_used.all() else np.resize(is_used, len(item))
                 found.votes.append(cast if rows is None else cast.take(rows))
                 if self.has_scores:
@@ -263,16 +300,16 @@ class FileVotes(VoteSource):
                     found.scores.append(scores if rows is None else scores[rows])
         return found
 
-    def _part(self, start: int, stop: int) -> Votes:
+    def _part(self, start: int, stop: int, wanted: Array | None = None) -> Votes:
         if not self._with_ids:
             with suppress(InputError):  # do it again with ids, for the message
-                return self._assemble(start, stop, None)
-        return self._assemble(start, stop, self.items.fetch(self.workspace, start, stop))
+                return self._assemble(start, stop, None, wanted)
+        return self._assemble(start, stop, self.items.fetch(self.workspace, start, stop), wanted)
 
-    def _assemble(self, start: int, stop: int, ids: Array | None) -> Votes:
+    def _assemble(self, start: int, stop: int, ids: Array | None, wanted: Array | None) -> Votes:
         names = np.arange(start, stop) if ids is None else ids
         with_votes = [file for file in self.files if file.stored.schema.votes]
-        votes, scores, truths = self._casts(with_votes, start, stop)
+        votes, scores, truths = self._casts(with_votes, start, stop, wanted)
         if self.has_probabilities:
             storage = self._store_probabilities(votes, names, start)
         else:
@@ -311,11 +348,14 @@ class FileVotes(VoteSource):
             raise error.naming("The truth", names) from None
 
     def _values(self, file: Joined, vote: Vote, cells: dict[str, Array]) -> Array:
-        """A class's code, a number, an answer or a row of probabilities, for each row."""
+        """A class's code, a number, a text or a row of probabilities, for each row."""
         if vote.form == "label":
             return file.stored.coding.decode(cells, vote.columns[0], self._codes[file.stored])
-        if vote.form in ("text", "list", "number"):
+        if vote.form == "number":
             return cells[vote.columns[0].sql]
+        if vote.form in ("text", "list"):
+            texts = cells[vote.columns[0].sql]
+            return np.where(texts.mask, np.array(None), texts) if np.ma.isMA(texts) else texts
         numbers = np.stack([cells[column.sql] for column in vote.columns], axis=1)
         if self.options.logits and vote.form == "score":
             numbers = (1 + np.tanh(numbers / 2)) / 2
@@ -330,12 +370,11 @@ class FileVotes(VoteSource):
     def _codes(self) -> dict[Stored, Array]:
         return {f.stored: self.vocabulary.encode(f.stored.coding.spellings) for f in self.files}
 
-    def _answers(self, columns: Sequence[Array]) -> Array:
-        """Columns x rows. A text is read once, however many voters gave it."""
-        filled = [np.where(np.ma.getmaskarray(own), np.array(None), own) for own in columns]
-        codes, texts = factorize(np.array(filled, dtype=object))
-        answers: Array = as_objects([*map(self._answer, texts), None])[codes]
-        return answers
+    def _answers(self, cells: Array) -> Factors:
+        """A text is parsed once, however many voters gave it."""
+        codes, texts = factorize(cells)
+        meanings, answers = factorize(as_objects(map(self._answer, texts)))
+        return Factors(recode(codes, meanings, len(answers)), answers)
 
     def _answer(self, cell: str) -> Hashable:
         """The answer in a cell of text, or None if it is no vote."""
@@ -353,22 +392,28 @@ class FileVotes(VoteSource):
     ) -> Storage:
         if self._is_coded and not self._is_listed:
             table = np.full((len(names), len(self.voters)), -1, code_type(len(self.classes)), "F")
-            is_aligned = isinstance(self.files[0].rows, RowPerItem)  # and then all votes are
+            is_by_item = isinstance(self.files[0].rows, RowPerItem)  # and then all votes are
             for item, voter, label in (cast for cast in votes if len(cast.item)):
+                is_aligned = is_by_item and len(item) == len(names)
                 table[:, voter[0]][slice(None) if is_aligned else item] = label
             return store_table(table, Encoded(self.space, []))
         rows = _joined(votes)
-        encoded = Encoded(self.space, [rows.label])
+        column = self._answers(rows.label) if self.options.is_free_text else rows.label
         try:
-            encoded = encoded if self._is_coded else self.space.encode(encoded.columns)
+            encoded = Encoded(self.space, [rows.label])
+            encoded = encoded if self._is_coded else self.space.encode([column])
         except InvalidAnswer as error:
             voter = self.voters[rows.voter[error.row]]
             raise error.naming(f"Voter {quote(voter)}", names[rows.item]) from None
         rows = rows._replace(label=encoded.columns[0])
         own = np.concatenate(scores) if scores else None
         storage = store_rows(rows, encoded, names, self.voters, self.repeats, own)
-        self._n_dropped[start] = int(np.count_nonzero(is_cast(rows.label)) - storage.count().sum())
+        self._note_dropped(start, np.count_nonzero(is_cast(rows.label)) - storage.count().sum())
         return storage
+
+    def _note_dropped(self, start: int, n_votes: int) -> None:
+        """A part may be read again, and for only some of its items."""
+        self._n_dropped[start] = max(self._n_dropped.get(start, 0), int(n_votes))
 
     def _store_probabilities(self, votes: list[Cast], names: Array, start: int) -> Storage:
         votes = [cast._replace(label=self._as_probabilities(cast.label)) for cast in votes]
@@ -384,7 +429,8 @@ class FileVotes(VoteSource):
                 )
 
             kept, has_samples = settle_repeats(rows, len(self.voters), self.repeats, conflict)
-            self._n_dropped[start], votes = len(rows.item) - len(kept), [rows.take(kept)]
+            self._note_dropped(start, len(rows.item) - len(kept))
+            votes = [rows.take(kept)]
             if has_samples:  # which are averaged
                 item, voter, label = votes[0]
                 firsts = np.flatnonzero(np.diff(item * len(self.voters) + voter, prepend=-1))
@@ -399,7 +445,7 @@ class FileVotes(VoteSource):
         if values.ndim == 2:
             return values
         if values.dtype == object:
-            rows = self.space.encode_truth(values)[1]
+            rows = self.space.encode_truth(self._answers(values))[1]
             return np.where(rows < 0, np.nan, rows)
         return np.where(
             values[:, None] < 0, np.nan, values[:, None] == np.arange(len(self.classes))
@@ -408,6 +454,8 @@ class FileVotes(VoteSource):
     def _truth(self, known: Cast, names: Array, files: Sequence[Joined]) -> Array:
         """A code, a number or an answer for each item. An item's rows must agree."""
         is_coded = self._is_coded
+        if self.options.is_free_text:
+            known = known._replace(label=cells_of(self._answers(known.label)))
         if any(file.stored.repeats == "union" for file in files):  # of sets with a row per member
             known = known.take(np.not_equal(known.label, np.array(None)))
             sets = self._encode_truth(known.label, names[known.item])
