@@ -35,6 +35,7 @@ _PLACE_BITS = OFFSET_BITS + 1
 _LEAST_SUPPORT = 1e-12
 # Exact spans are hard to hit, so an item with none right is only this much of a failure.
 _WEIGHT_OF_A_MISS = 0.1
+_JSON = json.JSONEncoder(ensure_ascii=False)  # json.dumps would make one for each answer
 
 
 class _Measured(tuple[int, ...]):
@@ -122,7 +123,7 @@ class Spans(Sets):
         return as_objects(spans[end - size : end] for end, size in zip(ends, sizes, strict=True))
 
     def format(self, answer: object) -> str:
-        return json.dumps(answer, ensure_ascii=False)
+        return _JSON.encode(answer)
 
     def labels_in(self, cell: str) -> list[str]:
         try:
