@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain, count, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 # With less, DuckDB may run out of memory as it counts millions of distinct ids.
 _MEMORY_MB = 320
+_IDLE_MEMORY_MB = 64
 # DuckDB holds a buffer open for each column that it fills, and cannot spill those.
 _MEMORY_MB_PER_COLUMN = 2
 _MAX_THREADS = 4
@@ -86,7 +87,13 @@ class Workspace:
         """Allow for tables this wide."""
         if n_columns > self._widest:
             self._widest = n_columns
-            self.run(f"SET memory_limit = '{_MEMORY_MB + _MEMORY_MB_PER_COLUMN * n_columns}MB'")
+            self._limit_memory(_MEMORY_MB)
+
+    def spill(self) -> None:
+        """Move the tables out of memory, as far as they can go, until a query needs them again."""
+        with suppress(duckdb.OutOfMemoryException, duckdb.IOException):
+            self._limit_memory(_IDLE_MEMORY_MB)
+        self._limit_memory(_MEMORY_MB)
 
     def ahead(self, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
         """The results of `tasks`. While the caller uses one, a thread computes the next."""
@@ -96,6 +103,9 @@ class Workspace:
 
     def close(self) -> None:
         self._helper.shutdown(cancel_futures=True)
+
+    def _limit_memory(self, megabytes: int) -> None:
+        self.run(f"SET memory_limit = '{megabytes + _MEMORY_MB_PER_COLUMN * self._widest}MB'")
 
     def _connect_thread(self) -> None:
         self._thread.connection = self._database.cursor()

@@ -136,6 +136,11 @@ class FileVotes(VoteSource):
         """The same parts without their ids, which are slow to fetch."""
         return self if len(self._bounds) == 1 else replace(self, _with_ids=False)
 
+    def gather(self) -> Votes:
+        first, *rest = self.parts()
+        self.workspace.spill()  # which makes room for joining them
+        return replace(first.followed_by(rest), trust=self.trust, reading=self.reading)
+
     def without_reviewed(self) -> VoteSource:
         has_review = any(file.stored.schema.purpose == "review" for file in self.files)
         return super().without_reviewed() if has_review else self
@@ -280,7 +285,9 @@ class FileVotes(VoteSource):
         found, n_voters = _Casts([], [], []), len(self.voters)
         for file in files:
             schema, coding = file.stored.schema, file.stored.coding
-            cells = file.rows.fetch(", ".join(file.stored.cells), start, stop)
+            is_needed = wanted is None or wanted.any() or self._holds_truth(file)
+            end = stop if is_needed else start + 1  # one item gives the empty casts their types
+            cells = file.rows.fetch(", ".join(file.stored.cells), start, end)
             item = cells["item"]
             is_wanted = True if wanted is None else wanted[item]
             if schema.truth:
