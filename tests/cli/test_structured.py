@@ -66,6 +66,15 @@ def test_questions_whole_in_parts_and_saved(
         pd.testing.assert_frame_equal(pd.read_parquet("parts.parquet"), whole, atol=1e-6)
 
 
+def test_a_saved_rule_leaves_out_the_columns_that_were_its_truth(votary, rubric):
+    votes = pd.read_csv("v.csv").pivot(index="item", columns="voter")
+    votes.columns = votes.columns.map("_".join)
+    votes.to_csv("wide.csv")
+    votes.join(pd.read_csv("t.csv", index_col="item")).to_csv("both.csv")
+    votary(f"combine both.csv {KINDS} --truth-column tone,stars,price --save rule.json -o out.csv")
+    assert votary("apply rule.json both.csv").out == votary("apply rule.json wide.csv").out
+
+
 def test_decisions_on_questions_read_back_as_votes_and_not_as_truth(votary, rubric):
     votary(f"combine v.csv {KINDS} -o out.csv")
     again, winners = read_votes("out.csv", kind=KIND), pd.read_csv("out.csv")

@@ -202,7 +202,7 @@ class _Reader:
         space = self._find_space(options)
         selected: dict[str, Sequence[Table | None]] = {
             name: [
-                select_question(table, name, kinds, options, has_votes=at < n_votes)
+                select_question(table, name, options, self.saved, has_votes=at < n_votes)
                 for at, table in enumerate(tables)
             ]
             for name in kinds

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 from votary.errors import InputError, quote, quote_some
 from votary.files.column_names import METADATA, TRUTH
@@ -85,12 +86,13 @@ def _as_json(column: Column, names: Collection[str], missing: Sequence[str]) -> 
 
 
 def select_question(
-    table: Table, name: str, names: Collection[str], options: ReadOptions, *, has_votes: bool
+    table: Table, name: str, options: ReadOptions, saved: Mapping[str, Any], *, has_votes: bool
 ) -> Table | None:
     """The table without the rows or columns of the other questions, or None if it lacks this one.
 
-    A column such as "ann.tone" or "tone_ann" becomes "ann".
+    A column such as "ann.tone" or "tone_ann" becomes "ann". `saved` has a fitted rule's options.
     """
+    names, was_truth = options.kinds, name in as_texts(saved.get("truth_column"))
     pairs = zip(table.columns, table.fields, strict=True)
     numbered = {column: field._replace(place=column.number) for column, field in pairs}
     if options.question_column and (asked := table.find(options.question_column)):
@@ -103,7 +105,7 @@ def select_question(
     if exact and has_votes and (voters := _voters_beside(table, exact, names, options)):
         if options.truth_column and set(as_texts(options.truth_column)) <= set(names):
             fields.append(numbered[exact]._replace(name=options.truth_column))
-        elif exact not in map(table.locate, options.side):
+        elif not (was_truth or exact in map(table.locate, options.side)):
             raise _two_sets_of_votes(table, exact, voters, names)
         del numbered[exact]
         exact = None
