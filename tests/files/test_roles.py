@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 
 from votary import InputError, Plurality
 from votary.files.reader import open_votes
+from votary.files.storage.side_columns import side_columns
 
 
 def panel(n_items=100, names=("ann", "bob", "cyd"), skill=0.75, classes=(0, 1), seed=0):
@@ -402,11 +403,9 @@ def test_side_columns_by_item(read):
         "item,voter,label,topic,seconds\nb,ann,x,art,3\na,ann,y,law,4\nb,bob,x,art,7\na,bob,y,,9\n"
     )
     with open_votes("votes.csv") as source:
-        assert {k: v.tolist() for k, v in source.side_columns().items()} == {
-            "topic": ["art", "law"]
-        }
+        assert {k: v.tolist() for k, v in side_columns(source).items()} == {"topic": ["art", "law"]}
         with pytest.raises(InputError, match="differs between"):
-            source.side_columns("seconds")
+            side_columns(source, "seconds")
 
 
 def test_qrels_without_options_are_refused_with_the_one_that_reads_them(read, offers):

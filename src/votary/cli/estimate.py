@@ -54,6 +54,7 @@ def estimate(
     """
     from votary.files.output.to_label import find_sampled_clusters
     from votary.files.reader import open_votes
+    from votary.files.storage.side_columns import side_keys
     from votary.studies import estimate as study
 
     comparing.check_report(report, [*files, *label_files(reading)])
@@ -69,7 +70,7 @@ def estimate(
         if clusters is None and (column := find_sampled_clusters(source, votes, by or ())):
             clusters = [column]
             notes.append(f"Clusters: {quote(column)}, as the truth covers whole values of it.")
-        groups, shared = (names and source.side_keys(names) for names in (by, clusters))
+        groups, shared = (names and side_keys(source, names) for names in (by, clusters))
     say(*notes, "")
     asked = {
         name: _find_classes(own, values_for(name, votes.questions, as_texts(positive)))

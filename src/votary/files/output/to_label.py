@@ -12,6 +12,7 @@ from votary.files.formats.opening import open_table
 from votary.files.read_options import ReadOptions
 from votary.files.roles.label_files import find_marker
 from votary.files.storage.file_votes import FileVotes
+from votary.files.storage.side_columns import side_columns, side_keys
 from votary.files.workspace import Workspace
 from votary.numerics.hashing import scramble, shuffle_keys
 from votary.rules.review_queue import RANDOM_SAMPLE, SELECTED_BY, TRUTH, side_by_side, truth_columns
@@ -29,7 +30,7 @@ def sample_columns(
     cluster, and the last cluster is drawn whole.
     """
     ids, *truths = map(np.concatenate, zip(*source.map(_ids_and_truths), strict=True))
-    names = as_objects(source.side_keys(clusters)) if clusters else ids
+    names = as_objects(side_keys(source, clusters)) if clusters else ids
     if clusters and None in names:
         raise InputError(
             f"Item {quote(ids[names.tolist().index(None)])} has no cluster. Give every item one."
@@ -51,7 +52,7 @@ def find_sampled_clusters(source: FileVotes, votes: Votes, groups: Sequence[str]
         return None
     for name, cells in describe_items(source, np.flatnonzero(labelled)):
         if name not in groups and 1 < len(set(cells)) <= len(cells) / 2:
-            cluster = factorize(source.side_keys([name])).codes
+            cluster = factorize(side_keys(source, [name])).codes
             sizes, n_labels = (np.bincount(cluster + 1, it) for it in (None, labelled))
             # The last cluster may be unfinished.
             if not sizes[0] and n_labels[n_labels < sizes].sum() <= labelled.sum() / 4:
@@ -71,7 +72,7 @@ def describe_items(source: FileVotes, rows: Array) -> list[tuple[str, Array]]:
         cells = ", ".join(f"{sql} AS id{at}" for at, sql in enumerate(items.ids))
         joined = f"{items.table} AS items JOIN {wanted} ON items.rowid = wanted"
         ids = list(workspace.arrays(f"SELECT {cells} FROM {joined} ORDER BY place").values())
-    return [*zip(names, ids, strict=True), *source.side_columns(rows=rows).items()]
+    return [*zip(names, ids, strict=True), *side_columns(source, rows=rows).items()]
 
 
 def refuse_to_overwrite_labels(source: FileVotes, path: Path | None) -> None:

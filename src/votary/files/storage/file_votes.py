@@ -14,10 +14,9 @@ from votary.arrays import Array, as_objects, code_type, recode
 from votary.errors import InputError, counted, quote, quote_some
 from votary.files.formats.table import Column, unwrapped
 from votary.files.read_options import ReadOptions
-from votary.files.roles.label_files import find_marker
 from votary.files.roles.schema import Vote
 from votary.files.storage.items import Items, RowPerItem, Rows
-from votary.files.storage.store import Stored, id_sql
+from votary.files.storage.store import Stored
 from votary.files.storage.vocabulary import Vocabulary
 from votary.names import locate
 from votary.spaces.base import Encoded, InvalidAnswer
@@ -144,56 +143,6 @@ class FileVotes(VoteSource):
     def without_reviewed(self) -> VoteSource:
         has_review = any(file.stored.schema.purpose == "review" for file in self.files)
         return super().without_reviewed() if has_review else self
-
-    def side_columns(self, *names: str, rows: Array | None = None) -> dict[str, Array]:
-        """Columns of the files by item, as text, with None for an empty cell.
-
-        With no `names`, it gives the columns that were left out and have one value for each item.
-        `rows` picks some of the items, by position.
-        """
-        found: dict[str, Array] = {}
-        rows = np.arange(len(self)) if rows is None else rows
-        for schema in (file.stored.schema for file in self.files):
-            table = schema.table
-            # A sheet to label repeats the votes, and ids that the votes lack place no row.
-            is_placed = bool(self.items.ids) or not schema.ids
-            if not (names or schema.votes) and (find_marker(table) or not is_placed):
-                continue
-            own = {name: table.locate(name) for name in names} or {c.name: c for c in schema.side}
-            for name, column in own.items():
-                if name in found or not column:
-                    continue
-                cell = f"nullif(trim({column.sql}::VARCHAR), '')"
-                wanted = self.workspace.share({"item": rows, "place": np.arange(len(rows))})
-                numbered = f"row_number() OVER () - 1 AS item, {cell} AS cell FROM {table.sql}"
-                joined = f"LEFT JOIN (SELECT {numbered}) USING (item)"
-                if schema.ids and self.items.ids:
-                    keys = ", ".join(f"{id_sql(c)} AS k{at}" for at, c in enumerate(schema.ids))
-                    joined = (
-                        f"JOIN {self.items.table} items ON items.rowid = item "
-                        f"LEFT JOIN (SELECT {keys}, {cell} AS cell FROM {table.sql}) "
-                        f"USING ({self.files[0].stored.keys})"
-                    )
-                values = table.rows(
-                    f"SELECT min(cell), min(cell) <> max(cell) FROM {wanted} {joined} "
-                    "GROUP BY place ORDER BY place"
-                )
-                if not any(differs for _, differs in values):
-                    found[name] = as_objects(value for value, _ in values)
-                elif names:
-                    raise InputError(
-                        f"{quote(name)} differs between the rows of one item in {table.name}. "
-                        "Name a column that describes the items."
-                    )
-        return found
-
-    def side_keys(self, names: Sequence[str]) -> list[str | None]:
-        """Each item's cells in these columns, as "gpt / fluency", or None if one is empty."""
-        if voting := set(names).intersection(self.voters.tolist()):
-            raise InputError(f"{quote(min(voting))} was read as a voter. Name it in --side too.")
-        columns = self.side_columns(*names)
-        rows = zip(*(columns[name] for name in dict.fromkeys(names)), strict=True)
-        return [None if None in cells else " / ".join(cells) for cells in rows]
 
     @cached_property
     def _whole(self) -> Votes:
