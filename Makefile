@@ -2,8 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-# Modules are compiled once, when they are first imported: most are never used, and many tests
-# start a Python of their own.
+# Most installed modules are never imported, so pip need not compile them. Python must then cache
+# its bytecode, as many tests start a process of their own.
 INSTALL := $(BIN)/pip install --quiet --no-compile --editable
 unexport PYTHONDONTWRITEBYTECODE
 

@@ -128,7 +128,7 @@ class VoteSource(ABC):
         """Only the items that have truth: in memory, if they are few enough."""
         if self.n_labelled * self.width > GATHERED_CELLS:
             return self.transformed(methodcaller("labelled"))
-        return replace(_joined(self._choose(np.flatnonzero)), trust=self.trust)
+        return replace(_joined(self._select(np.flatnonzero)), trust=self.trust)
 
     def transformed(self, change: Callable[[Votes], Votes]) -> VoteSource:
         """The same source, with each part changed as it is read. Voters and space stay."""
@@ -145,11 +145,11 @@ class VoteSource(ABC):
             return _joined(self.map(_itself))
         random = np.random.default_rng(seed)
         draws = _draw(labelled, size, random), _draw(lengths - labelled, size, random)
-        return _joined(self._choose(_drawn_rows, *draws))
+        return _joined(self._select(_drawn_rows, *draws))
 
-    def _choose(self, rows: Callable[..., Array], *arguments: Sequence[Any]) -> Iterable[Votes]:
-        """Of each part, the items at `rows(whether each has truth, *that part's arguments)`."""
-        return self.map(partial(_take, rows), *arguments)
+    def _select(self, choose: Callable[..., Array], *arguments: Sequence[Any]) -> Iterable[Votes]:
+        """Some items of each part: the rows that `choose(part.has_truth, *its arguments)` gives."""
+        return self.map(partial(_take, choose), *arguments)
 
 
 class _Transformed(VoteSource):
@@ -214,9 +214,9 @@ def _drawn_rows(has_truth: Array, labelled_ranks: Array, unlabelled_ranks: Array
     return np.sort(np.concatenate(rows))
 
 
-def _take(rows: Callable[..., Array], part: Votes, *arguments: Any) -> Votes:
-    chosen = rows(part.has_truth, *arguments)
-    return part if len(chosen) == len(part) else part[chosen]
+def _take(choose: Callable[..., Array], part: Votes, *arguments: Any) -> Votes:
+    rows = choose(part.has_truth, *arguments)
+    return part if len(rows) == len(part) else part[rows]
 
 
 def _joined(parts: Iterable[Votes]) -> Votes:

@@ -137,7 +137,7 @@ class FileVotes(VoteSource):
 
     def gather(self) -> Votes:
         first, *rest = self.parts()
-        self.workspace.spill()  # which makes room for joining them
+        self.workspace.spill()  # joining the parts briefly takes twice their memory
         return replace(first.followed_by(rest), trust=self.trust, reading=self.reading)
 
     def without_reviewed(self) -> VoteSource:
@@ -189,39 +189,40 @@ class FileVotes(VoteSource):
             return self._n_votes
         usages = [file.stored.usage for file in self.files if self.space.cell_type == "list"]
         n_members = sum(own[voter].total() for own in usages for voter in own if voter is not None)
-        return 1 + self._n_votes + n_members // len(self)  # as a list of votes counts them
+        return 1 + self._n_votes + n_members // len(self)  # as in `SetList.width`
 
     @cached_property
     def _sizes(self) -> Array:
         if len(self._bounds) == 1:
             return super()._sizes
         lengths = np.diff(self._bounds)[:, 0]
-        return np.array([lengths, [*map(np.count_nonzero, self._labelled)], lengths * self._width])
+        n_labelled = [np.count_nonzero(mask) for mask in self._truth_masks]
+        return np.array([lengths, n_labelled, lengths * self._width])
 
     @cached_property
-    def _labelled(self) -> list[Array]:
+    def _truth_masks(self) -> list[Array]:
         """For each part, whether each item has truth."""
-        return [self._find_labelled(start, stop) for start, stop in self._bounds]
+        return [self._truth_mask(start, stop) for start, stop in self._bounds]
 
-    def _find_labelled(self, start: int, stop: int) -> Array:
-        known = np.zeros(stop - start, bool)
-        if self.has_truth and not self._is_coded:  # whether a cell is an answer shows once parsed
-            return self._part(start, stop, wanted=known).has_truth
+    def _truth_mask(self, start: int, stop: int) -> Array:
+        if self.has_truth and not self._is_coded:  # only parsing shows that "n/a" is no truth
+            return self._part(start, stop, wanted=np.zeros(stop - start, bool)).has_truth
+        mask = np.zeros(stop - start, bool)
         for truth in self._casts([*filter(self._holds_truth, self.files)], start, stop).truths:
-            known[truth.item[truth.label >= 0]] = True
-        return known
+            mask[truth.item[truth.label >= 0]] = True
+        return mask
 
-    def _choose(self, rows: Callable[..., Array], *arguments: Sequence[Any]) -> Iterable[Votes]:
-        """Only the votes on those items are parsed."""
+    def _select(self, choose: Callable[..., Array], *arguments: Sequence[Any]) -> Iterable[Votes]:
+        """The rows are chosen first, so that only their votes are parsed."""
         if len(self._bounds) == 1:
-            return super()._choose(rows, *arguments)
+            return super()._select(choose, *arguments)
 
         def take(bounds: tuple[int, int], has_truth: Array, *own: Any) -> Votes:
-            wanted = np.zeros_like(has_truth)
-            wanted[chosen := rows(has_truth, *own)] = True
-            return self._part(*bounds, wanted)[chosen]
+            rows, wanted = choose(has_truth, *own), np.zeros_like(has_truth)
+            wanted[rows] = True
+            return self._part(*bounds, wanted)[rows]
 
-        each = zip(self._bounds, self._labelled, *arguments, strict=True)
+        each = zip(self._bounds, self._truth_masks, *arguments, strict=True)
         return self.workspace.ahead(partial(take, *own) for own in each)
 
     def _holds_truth(self, file: Joined) -> bool:
@@ -230,12 +231,12 @@ class FileVotes(VoteSource):
     def _casts(
         self, files: Sequence[Joined], start: int, stop: int, wanted: Array | None = None
     ) -> _Casts:
-        """With the mask `wanted`, the other items have their truth but no votes."""
+        """If a mask is given, only the `wanted` items keep their votes. All keep their truth."""
         found, n_voters = _Casts([], [], []), len(self.voters)
         for file in files:
             schema, coding = file.stored.schema, file.stored.coding
             is_needed = wanted is None or wanted.any() or self._holds_truth(file)
-            end = stop if is_needed else start + 1  # one item gives the empty casts their types
+            end = stop if is_needed else start + 1  # even no votes need the cells' types
             cells = file.rows.fetch(", ".join(file.stored.cells), start, end)
             item = cells["item"]
             is_wanted = True if wanted is None else wanted[item]
@@ -354,10 +355,11 @@ class FileVotes(VoteSource):
                 table[:, voter[0]][slice(None) if is_aligned else item] = label
             return store_table(table, Encoded(self.space, []))
         rows = _joined(votes)
-        column = self._answers(rows.label) if self.options.is_free_text else rows.label
+        columns: list[Any] = [
+            self._answers(rows.label) if self.options.is_free_text else rows.label
+        ]
         try:
-            encoded = Encoded(self.space, [rows.label])
-            encoded = encoded if self._is_coded else self.space.encode([column])
+            encoded = Encoded(self.space, columns) if self._is_coded else self.space.encode(columns)
         except InvalidAnswer as error:
             voter = self.voters[rows.voter[error.row]]
             raise error.naming(f"Voter {quote(voter)}", names[rows.item]) from None
